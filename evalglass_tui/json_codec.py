@@ -22,15 +22,10 @@ _decoder = json.JSONDecoder()
 
 def decode(text: str | bytes) -> Any:
     """Decodes JSON as Python writes it, with bare NaN and half surrogate pairs. Raises ValueError."""
-    return json.loads(text)
-
-
-def decode_line(text: str) -> Any:
-    """Returns what `decode` does, in a third of the time for a short text that is usual JSON."""
     try:
-        return pydantic_core.from_json(text)
-    except (ValueError, TypeError):
-        return decode(text)
+        return decode_quickly(text)
+    except (ValueError, TypeError):  # the standard decoder takes more, and explains its errors
+        return json.loads(text)
 
 
 def decode_quickly(text: str | bytes) -> Any:
@@ -60,9 +55,9 @@ def readable_json(value: Any, indent: int | None = None) -> str:
     return json.dumps(value, ensure_ascii=False, indent=indent, default=str)
 
 
-def as_text(value: Any, indent: int | None = None) -> str:
+def as_text(value: Any) -> str:
     """Returns a string unchanged, and any other value as readable JSON."""
-    return value if isinstance(value, str) else readable_json(value, indent)
+    return value if isinstance(value, str) else readable_json(value)
 
 
 def indented_json(value: Any) -> str:

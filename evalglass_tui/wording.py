@@ -14,6 +14,11 @@ def plural(count: int, noun: str, nouns: str = "") -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
 
 
+def three_digits(number: float) -> str:
+    """Returns a number with three significant digits, or from a thousand up, whole and with no exponent."""
+    return f"{number:,.0f}" if 999.5 <= abs(number) < 1e15 else f"{number:.3g}"
+
+
 def is_or_are(count: int) -> str:
     return "is" if count == 1 else "are"
 

@@ -11,6 +11,7 @@ from evalglass_tui.cli.shared import (
     working,
 )
 from evalglass_tui.cli.verify import verification_row
+from evalglass_tui.errors import UserError
 from evalglass_tui.json_codec import to_json
 from evalglass_tui.lookup import Lookup
 from evalglass_tui.present.runs.overview import metrics_to_explain, overview_document, printed_run, regressed
@@ -26,7 +27,11 @@ def show(path: Path, as_json: bool, lookup: Lookup) -> None:
         run = workspace.load(workspace.catalog.find_one(path))
         presenter = workspace.presenter(run.ref.format)
         items = Items(run, workspace.examples(run), QUICK_EFFORT)
-        items.changes = workspace.changes(run) if presenter.explains_metrics else None
+        try:
+            items.changes = workspace.changes(items) if presenter.explains_metrics else None
+        except UserError as error:
+            items.changes = {}
+            workspace.warnings.append(f"no change is shown: {error}")
         regressions = regressed(items)
         metrics = metrics_to_explain(items) if presenter.explains_metrics else []
         explained = [  # JSON has causes only for red gates and regressions

@@ -86,7 +86,7 @@ FORMATS = {
     "pydantic-evals": _log_format("tables.pydantic_evals", "pydantic-evals reports (.json)", "*.json"),
     "table": _log_format(
         "tables.format",
-        "tables of scores (.csv, .tsv, .json, .jsonl, .parquet) that are named or listed in the settings",
+        "tables of scores (.csv, .tsv, .json, .jsonl, .parquet) if you name the file or add --runner table",
         *("*.csv", "*.tsv", "*.json", "*.jsonl", "*.ndjson", "*.parquet"),
         is_last_resort=True,
     ),

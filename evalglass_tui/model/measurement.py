@@ -52,10 +52,19 @@ class MetricChange(NamedTuple):
     trusted: bool
     left_out: int = 0
     """How many of the parent's examples the change says nothing of, since they were dropped or lost their score."""
+    concerns: tuple[str, ...] = ()
+    """In a few words each, what else a review would stop at in this metric, such as "ran on edited examples"."""
+    run_concerns: tuple[str, ...] = ()
+    """The same, for what is about no metric of the run."""
 
     @property
     def is_regression(self) -> bool:
         return self.state == "regression"
+
+    @property
+    def shown_state(self) -> str:
+        """The state whose sign it gets. A change that a review would stop at must not look like one that is fine."""
+        return "inconclusive" if self.concerns and self.state in ("improvement", "within_noise") else self.state
 
 
 Direction = Literal["higher_is_better", "lower_is_better"]

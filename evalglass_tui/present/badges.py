@@ -28,6 +28,7 @@ _STATES = {
     "reject": ("✗", "bad"),
     "improvement": ("✓", "good"),
     "regression": ("✗", "bad"),
+    "inconclusive": ("!", "warn"),
     "within_noise": ("~", "muted"),
     "unresolved": ("?", "muted"),
     "not_comparable": ("≉", "warn"),
@@ -53,6 +54,11 @@ def tone(state: str, trusted: bool = True) -> str:
     """Returns the name of a state's style, such as "good" or "warn". What is not trusted is never green."""
     style = _STATES.get(state, ("", "muted"))[1]
     return "muted" if style == "good" and not trusted else style
+
+
+def short_word(state: str) -> str:
+    """Returns a state's name for a narrow column."""
+    return "info" if state == "informational" else state
 
 
 def glyph(state: str, trusted: bool = True) -> Text:

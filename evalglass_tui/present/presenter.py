@@ -46,7 +46,7 @@ class Presenter(Generic[RunT, MetricT]):
     """The explorer's tabs, in order. Every format has Items, since the other tabs and the filter lead there."""
     signs: ClassVar[Signs] = (
         ("├──●──┤ ┃", "interval, value and threshold, to scale; dots show the whole range"),
-        ("✓ ✗ ▲ ~", "after a change: improvement, regression, inconclusive, within noise"),
+        ("✓ ✗ ! ~", "after a change: improvement, regression, a review would stop, within noise"),
         ("╎", "in a diff, the margin: how far a metric may fall"),
         ("YOURS", "a gate from your settings, and not the runner's"),
         ("▼ ▲ ○ ● − +", "in a diff: worse, better, lost, regained, dropped, added"),

@@ -171,7 +171,7 @@ def _dropped_examples(metric: MetricDiff) -> Iterator[Concern]:
     dropped = metric.counts["dropped"]
     if metric.candidate is None and (dropped or metric.values[0] is not None):
         gone = "the candidate has no such metric"
-        yield Concern("examples_dropped", gone, names, "dropped")
+        yield Concern("examples_dropped", gone, names, "dropped", "is gone", remedy="put it back")
     elif dropped:
         yield Concern(
             "examples_dropped", f"{dropped:,} of the parent's examples {is_or_are(dropped)} gone", names, "dropped"

@@ -27,7 +27,7 @@ from evalglass_tui.review.margins import margins_of
 from evalglass_tui.stats.estimates import TOLERANCE
 from evalglass_tui.stats.losses import RISK
 from evalglass_tui.stats.pairing import ABSENT
-from evalglass_tui.wording import plural
+from evalglass_tui.wording import plural, three_digits
 
 RECENT_RUNS = 5
 """How many runs before the parent a candidate is compared with, where no receipt has an anchor."""
@@ -119,7 +119,8 @@ def _lasting_fall(diff: Diff, fall: Fall, since_parent: Fall, count: int, where:
     elif replace(fall, p=count * fall.p).is_regression:
         found = [Concern("drift", _in_words(fall, where), (metric.name,), "failing")]
     elif min(fall.size, in_the_parent) > fall.margins.margin + TOLERANCE:
-        message = f"like the parent, it is worse than in {where} by more than its margin of {fall.margins.margin:.3g}"
+        margin = three_digits(fall.margins.margin)
+        message = f"like the parent, it is worse than in {where} by more than its margin of {margin}"
         found = [Concern("drift", message, (metric.name,), "failing")]
     else:
         return
@@ -137,11 +138,11 @@ def _on_unedited_examples(diff: Diff, before: RunInputs, after: RunInputs) -> Di
 
 def _in_words(fall: Fall, where: str) -> str:
     if fall.gap:
-        return f"it is worse than in {where} by {fall.size:.3g}, which is beyond noise by the stored figures"
+        return f"it is worse than in {where} by {three_digits(fall.size)}, which is beyond noise by the stored figures"
     losses = fall.losses
     return (
-        f"its falls add up to {fall.size:.3g}, with {plural(losses.worse, 'example')} worse and {losses.better:,} "
-        f"better than in {where}, which is beyond noise"
+        f"its falls add up to {three_digits(fall.size)}, with {plural(losses.worse, 'example')} worse "
+        f"and {losses.better:,} better than in {where}, which is beyond noise"
     )
 
 

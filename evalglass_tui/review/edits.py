@@ -66,9 +66,9 @@ def comparability(diff: Diff, before: RunInputs, after: RunInputs) -> tuple[Diff
 
 def _unknown_parent(diff: Diff, before: RunInputs, after: RunInputs) -> Iterator[Concern]:
     """Yields a concern if nothing is kept of the parent's gold or scoring, so that any edit to them goes unseen."""
-    lacks_gold = before.examples is None and after.examples
+    lacks_references = before.examples is None and after.examples
     lacks_scoring = before.evaluators is None and after.metrics_with_own_code
-    if not before.source or lacks_gold or lacks_scoring:
+    if not before.source or lacks_references or lacks_scoring:
         remedy = "" if diff.parent.ref.role == "baseline" else "compare with a run that promote or watch has saved"
         message = "edits to reference answers or scoring cannot be ruled out: nothing records those of the parent"
         yield Concern("no_receipt", message, remedy=remedy)

@@ -29,7 +29,7 @@ def example_edits(diff: Diff, before: RunInputs, after: RunInputs) -> ReviewFind
     no_examples = {*scores.markers, None}
     shared = [name for name in scores.example.values if name in in_parent and name not in no_examples]
     known = _known_to_both(shared, before.examples, after.examples)
-    findings = _gold_edits(diff, known, before, after)
+    findings = _reference_edits(diff, known, before, after)
     findings += _grading_edits(diff, known, before, after)
     findings += _context_edits(diff, known, before, after)
     before, after = before.without_doubtful_parts, after.without_doubtful_parts
@@ -56,7 +56,7 @@ def _edited_examples_finding(diff: Diff, edited: list[str], code: str, message: 
     return ReviewFindings([Concern(code, message, metrics, "edited")], edited=edited)
 
 
-def _gold_edits(diff: Diff, known: list[str], before: RunInputs, after: RunInputs) -> ReviewFindings:
+def _reference_edits(diff: Diff, known: list[str], before: RunInputs, after: RunInputs) -> ReviewFindings:
     """Returns the finding that the input or reference of some of the `known` examples changed."""
     old = before.examples or {}
     new = after.examples or {}
@@ -181,9 +181,8 @@ def _output_findings(
         findings = ReviewFindings(unchecked=["whether the very same outputs scored better: they could not be read"])
     # Even a gain within noise may be gold that was edited after the baseline's run, and committed with it.
     if before.is_from_a_commit and (findings.concerns or findings.notices):
-        message = (
-            f"edits to reference answers or scoring cannot be ruled out: the rows in {before.source} now score better"
-        )
+        evidence = f"the parent has no receipt, and outputs that are as in {before.source} now score better"
+        message = f"edits to reference answers or scoring cannot be ruled out: {evidence}"
         findings = ReviewFindings([Concern("no_receipt", message)])
     old, new = before.outputs or {}, after.outputs or {}
     known = [] if old == new else _known_to_both(shared, old, new)

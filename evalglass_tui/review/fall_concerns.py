@@ -11,9 +11,9 @@ from evalglass_tui.review.diff import MOVES, Diff, MetricDiff
 from evalglass_tui.review.falls import Fall
 from evalglass_tui.review.margins import pooled_members
 from evalglass_tui.stats.estimates import is_close
-from evalglass_tui.stats.losses import RISK
+from evalglass_tui.stats.losses import BOUND_LEVEL, RISK
 from evalglass_tui.triage.slices.findings import Ranking
-from evalglass_tui.wording import first_few, plural
+from evalglass_tui.wording import first_few, plural, three_digits
 
 _LOG_THE_SAMPLES = "log the samples of both runs"
 
@@ -35,7 +35,8 @@ def fall_findings(diff: Diff, falls: Mapping[str, Fall]) -> ReviewFindings:
             findings.concerns.append(_inconclusive(diff, fall))
         elif fall.metric.delta.outcome == "regression" and not fall.is_negligible:
             why = f"among {len(falls):,} metrics" if fall.own_p < RISK else "on so few examples"
-            findings.notices.append(f"{fall.metric.title} fell by {fall.size:.3g}, which could be chance {why}")
+            size = three_digits(fall.size)
+            findings.notices.append(f"{fall.metric.title} fell by {size}, which could be chance {why}")
     return findings
 
 
@@ -52,9 +53,9 @@ def _regression(diff: Diff, fall: Fall) -> Concern:
     metric = fall.metric
     is_proven = fall.finding == "proven"
     code = "regression" if is_proven and metric.is_decisive else "informational_regression"
-    message = f"by {fall.size:.3g}, with {_moves_in_words(fall)}, which is beyond noise"
+    message = f"by {three_digits(fall.size)}, with {_moves_in_words(fall)}, which is beyond noise"
     if fall.gap:
-        message = f"by {fall.size:.3g}, which is beyond noise in an unpaired test of the stored figures"
+        message = f"by {three_digits(fall.size)}, which is beyond noise in an unpaired test of the stored figures"
     if not is_proven:
         message = f"it went {_values_in_words(metric)}, which is too far to put down to noise"
     if metric.is_usage and any(other.parent is None and not other.is_usage for other in diff.metrics.values()):
@@ -81,7 +82,7 @@ def _inconclusive(diff: Diff, fall: Fall) -> Concern:
     verb, items = ("got worse", "worse") if metric.direction else ("moved", "changed")
     if fall.bound is None:
         message = f"it went {_values_in_words(metric)}, and there are no paired scores to tell that from noise"
-        message += f". Its margin is {margin:.3g}" if margin else ""
+        message += f". Its margin is {three_digits(margin)}" if margin else ""
         remedies = [_LOG_THE_SAMPLES] if metric.lacks_scores else []
     else:
         evidence, remedies = "by an unpaired test of the stored figures", [_LOG_THE_SAMPLES]
@@ -91,7 +92,8 @@ def _inconclusive(diff: Diff, fall: Fall) -> Concern:
             evidence = f"with {moves} of {plural(len(fall.losses), 'example')}"
             remedies = [f"{words} in both runs{how_to_name_it(diff)}" for words in _more_evidence(fall)]
         may = "be worse" if metric.direction else "differ"
-        message = f"{evidence}, it may {may} by as much as {fall.bound:.3g}, and its margin is {margin:.3g}"
+        bound = f"as much as {three_digits(fall.bound)} (a {BOUND_LEVEL:.0%} bound)"
+        message = f"{evidence}, it may {may} by {bound}, and its margin is {three_digits(margin)}"
         verb = f"may have {verb}"
     enough = rounded_outwards(fall.bound if fall.is_lead and fall.bound else fall.size, upwards=True)
     wider_margin = f"set {setting_line('margin', enough, metric.name)}{approval_of(diff, metric.name)}"

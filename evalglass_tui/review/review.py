@@ -203,15 +203,6 @@ def _candidates_inputs(diff: Diff, format: FormatChecks, before: RunInputs) -> R
     return format.inputs(diff.candidate, "subject", with_examples=bool(before.source))
 
 
-def diff_where_comparable(parent: Run, candidate: Run, format: FormatChecks) -> Diff:
-    """Returns the diff that a review would judge, in which runs that differ in one metric are compared in the rest."""
-    diff = diff_runs(parent, candidate)
-    if diff.is_compared:
-        return diff
-    before = format.inputs(parent, "parent", with_examples=False)
-    return comparability(diff, before, format.inputs(candidate, "subject", with_examples=False))[0]
-
-
 def edit_findings(diff: Diff, format: FormatChecks) -> ReviewFindings:
     """Returns what was edited between two runs, without the rest of a review."""
     before = format.inputs(diff.parent, "parent")

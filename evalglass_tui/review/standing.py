@@ -1,8 +1,22 @@
-"""How each metric stands against its parent, in a word. The Metrics tab, `show` and a review all say the same."""
+"""How each metric stands against its parent, in the words that the Metrics tab, `show` and a review share."""
+
+from collections.abc import Callable
 
 from evalglass_tui.model.measurement import OUTCOME_WORDS, MetricChange
-from evalglass_tui.review.diff import Diff, MetricDiff
-from evalglass_tui.review.falls import Fall, judge_falls
+from evalglass_tui.review.concerns import Concern
+from evalglass_tui.review.diff import MetricDiff
+from evalglass_tui.review.falls import Fall
+from evalglass_tui.review.review import Review
+from evalglass_tui.wording import first_few
+
+_TOLD_BY_THE_METRICS_ROW = (
+    "verdict_red",
+    "regression",
+    "informational_regression",
+    "inconclusive",
+    "direction_unknown",
+    "not_comparable",
+)
 
 
 def standing(metric: MetricDiff, fall: Fall | None) -> tuple[str, str]:
@@ -11,20 +25,24 @@ def standing(metric: MetricDiff, fall: Fall | None) -> tuple[str, str]:
     if metric.is_possible:
         return "unresolved", "not reviewed"
     if fall and fall.finding != "none" and metric.direction:
-        return ("regression", "regression") if fall.is_regression else ("review", "inconclusive")
+        return ("regression", "regression") if fall.is_regression else ("inconclusive", "inconclusive")
     if metric.is_run_level and metric.is_compared and not metric.gap:
         if fall and metric.direction and -fall.size <= fall.margins.margin:
             return "within_noise", "within margin"
         return ("within_noise", "better, untested") if fall and metric.direction else (outcome, "not tested")
+    too_small = "within margin" if metric.is_usage else "negligible"  # a log's time may nearly double
     if outcome == "regression" and fall:
-        return "within_noise", "negligible" if fall.is_negligible else "may be chance"
+        return "within_noise", too_small if fall.is_negligible else "may be chance"
     is_negligible = outcome == "within_noise" and metric.has_moved_beyond_noise and metric.either.negligible_change
-    return outcome, "negligible" if is_negligible else OUTCOME_WORDS[outcome]
+    return outcome, too_small if is_negligible else OUTCOME_WORDS[outcome]
 
 
-def metric_changes(diff: Diff, parent_name: str) -> dict[str, MetricChange]:
-    """Returns the change in each metric that both runs have."""
-    falls = judge_falls(diff)
+def metric_changes(review: Review, parent_name: str, in_brief: Callable[[Concern], str]) -> dict[str, MetricChange]:
+    """Returns the change in each metric that both runs have, with the concerns that its figures do not show."""
+    diff = review.diff
+    assert diff
+    untold = [concern for concern in review.open if concern.code not in _TOLD_BY_THE_METRICS_ROW]
+    of_the_run = [concern for concern in untold if diff.candidate.metrics.keys().isdisjoint(concern.metrics)]
     changes = {}
     for name, metric in diff.metrics.items():
         if metric.parent is None or metric.candidate is None:
@@ -36,8 +54,10 @@ def metric_changes(diff: Diff, parent_name: str) -> dict[str, MetricChange]:
             parent_name,
             delta,
             metric.parent.measured.value,
-            *standing(metric, falls.get(name)),
+            *standing(metric, review.falls.get(name)),
             trusted=diff.trusted and not (metric.candidate.doubts or diff.candidate.unfinished),
             left_out=metric.counts["lost"] + metric.counts["dropped"],
+            concerns=tuple(dict.fromkeys(in_brief(concern) for concern in untold if name in concern.metrics)),
+            run_concerns=tuple(" ".join(filter(None, [first_few(own.metrics), in_brief(own)])) for own in of_the_run),
         )
     return changes

@@ -6,7 +6,7 @@ from evalglass_tui.model.clustering import Clustering
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.run import Run, RunT
 from evalglass_tui.stats.estimates import count_units, measure
-from evalglass_tui.wording import plural
+from evalglass_tui.wording import plural, three_digits
 
 
 def as_clustered(run: RunT, clustering: Clustering | None) -> RunT:
@@ -39,5 +39,5 @@ def _clustered(run: Run, metric: Metric, key: str) -> Metric:
     if not (metric.authority and metric.authority.can_gate):
         return replace(metric, measured=by_cluster, remarks=(*remarks, ("clustered", words)))
     if interval := by_cluster.interval:
-        words += f", give {interval.lower:.3g} to {interval.upper:.3g}"
+        words += f", give {three_digits(interval.lower)} to {three_digits(interval.upper)}"
     return replace(metric, remarks=(*remarks, ("clustered", f"{words}. The runner's gate takes no account of them.")))

@@ -51,10 +51,12 @@ class Items:
     history: History | None = None
     """The run's history, or None until someone sets it, which the explorer does in the background.
 
-    Only this, `changes` and `notebook` ever change.
+    Only this, the changes and `notebook` ever change.
     """
     changes: Mapping[str, MetricChange] | None = None
-    """Each metric's change against the parent. None until someone sets it, and if there is no parent to be read."""
+    """Each metric's change against the parent. None until someone sets it, and if there is no parent."""
+    why_no_changes: str = ""
+    """Why the parent could not be read, if there is one."""
     _orders: dict[str, Rows] = field(default_factory=dict, init=False)
     _rankings: dict[tuple[str, str], Ranking] = field(default_factory=dict, init=False)
     _reliabilities: dict[str, Reliability | None] = field(default_factory=dict, init=False)

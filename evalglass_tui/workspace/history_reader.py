@@ -97,7 +97,8 @@ class HistoryReader:
                 continue
             if not past.summary.trusted:
                 skipped.append(Skipped(ref, f"{ref.shown_path}: it is contradicted; evalglass-tui verify says how"))
-            elif past.identity != runs[0].identity:
+            # A table has no time of its own, so two runs with one result differ only in the dates of their files.
+            elif past.identity != runs[0].identity or (self._recorded is None and ref.time != runs[0].time):
                 runs.insert(0, past._replace(summary=replace(past.summary, ref=ref)))
         yield History(
             index,

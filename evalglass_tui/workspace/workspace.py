@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from evalglass_tui.model.measurement import MetricChange
     from evalglass_tui.model.scores import Rows
     from evalglass_tui.present.presenter import Presenter
-    from evalglass_tui.review.concerns import Waivable
+    from evalglass_tui.review.concerns import Concern, Waivable
     from evalglass_tui.review.diff import Diff
     from evalglass_tui.review.movers import Movers
     from evalglass_tui.review.review import Review, ReviewOptions
@@ -231,45 +231,48 @@ class Workspace:
             raise UserError(f"{parent.shown_path} is both the candidate and the parent, so there is nothing to review.")
         return self.items(self.loader.earlier(parent, candidate, "parent"), "parent", with_text)
 
-    def diff_if_possible(self, candidate: Run, named: ParentChoice | None = None) -> Diff | None:
-        """Returns a run's scores paired with its usual parent's, or None. It is for figures that hold without one."""
-        from evalglass_tui.review.diff import diff_runs
-
-        try:
-            return diff_runs(self.parent(candidate, usual_parent(candidate, named), with_text=False).run, candidate)
-        except UserError:
-            return None
-
     def nearest_parent(self, candidate: Run, named: ParentChoice | None = None) -> tuple[Items, str] | None:
-        """Returns the first parent on offer that can be read, without its text, and its name. None if there is none.
+        """Returns the first parent on offer that there is, without its text, and its name. None if there is none.
 
-        A baseline that was made from the candidate is passed over, since it cannot show what happened.
+        A baseline that was made from the candidate is passed over, since it cannot show what happened. One that cannot
+        be read raises InputError, since the run before may have the very fall that the baseline would show.
         """
         for choice in [named] if named else parent_choices(candidate.ref.features):
-            with suppress(UserError):
+            with suppress(NoParent):
                 parent = self.parent(candidate, choice, with_text=False)
                 if named or parent.run.ref.role != "baseline" or parent.run.identity != candidate.identity:
                     return parent, choice.name_of(parent.run.ref)
         return None
 
-    def changes(self, run: Run, named: ParentChoice | None = None) -> dict[str, MetricChange] | None:
-        """Returns each metric's change against the nearest parent, or None if the run has none."""
-        if (found := self.nearest_parent(run, named)) is None:
+    def diff_if_possible(self, candidate: Run, named: ParentChoice | None = None) -> Diff | None:
+        """Returns a run's scores paired with its nearest parent's, or None. It is for figures that hold without one."""
+        from evalglass_tui.review.diff import diff_runs
+
+        try:
+            found = self.nearest_parent(candidate, named)
+        except UserError as error:
+            self.warnings.append(f"no change is shown: {error}")
             return None
-        from evalglass_tui.review.review import diff_where_comparable
+        return diff_runs(found[0].run, candidate) if found else None
+
+    def changes(self, items: Items, named: ParentChoice | None = None) -> dict[str, MetricChange] | None:
+        """Returns what a review makes of each metric's change against the nearest parent, or None if there is none."""
+        if (found := self.nearest_parent(items.run, named)) is None:
+            return None
+        from evalglass_tui.present.reviews.concerns import what_happened
+        from evalglass_tui.review.review import review
         from evalglass_tui.review.standing import metric_changes
 
         parent, name = found
-        return metric_changes(diff_where_comparable(parent.run, run, self.format(run.ref.format)), name)
+        reviewed = review(parent.run, items.run, self.format(items.run.ref.format), lambda: items.examples)
+        return metric_changes(reviewed, name, what_happened)
 
-    def movers(
-        self, candidate: Items, choice: ParentChoice, with_text: bool = True, with_edits: bool = False
-    ) -> Movers:
+    def movers(self, candidate: Items, choice: ParentChoice, with_edits: bool = False) -> Movers:
         """Returns a run's items paired with its parent's. It is quicker than a review, since it raises no concerns."""
         from evalglass_tui.review.movers import movers_of
         from evalglass_tui.review.review import edit_findings
 
-        parent = self.parent(candidate.run, choice, with_text)
+        parent = self.parent(candidate.run, choice)
         movers = movers_of(parent, candidate)
         if with_edits:
             format = self.format(candidate.run.ref.format)
@@ -368,8 +371,22 @@ class Workspace:
         parents = [Lineage.of(on_disk)] if on_disk else []
         parents += [base.lineage(draft.file.path)] if base else []
         reviewed = self.review(candidate, parent, options, waivers)
+        if parent is None and base is None and not run.ref.features.needs_baseline:
+            concerns = (*reviewed.concerns, *self._regressions_since_the_previous_run(run))
+            reviewed = replace(reviewed, concerns=concerns).waiving(waivers)
         settings = settings_record(run, run.settings_file)
         return Promotion(draft, reviewed, replaces, parents, settings, partial(self.note_revision, run))
+
+    def _regressions_since_the_previous_run(self, run: Run) -> list[Concern]:
+        """Returns the regressions that `diff` finds until there is a baseline, which a first one would bury."""
+        from evalglass_tui.review.review import review
+
+        try:
+            previous = self.parent(run, PREVIOUS, with_text=False).run
+        except UserError:
+            return []
+        reviewed = review(previous, run, self.format(run.ref.format), partial(self.examples, run))
+        return [replace(own, against=PREVIOUS.name) for own in reviewed.concerns if own.code == "regression"]
 
     def undo(self, path: Path, to: Path | None = None) -> Undo:
         """Returns the step that takes back the last promotion of the project at a path."""

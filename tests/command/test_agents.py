@@ -60,7 +60,7 @@ def test_the_comment_and_the_baseline_name_tools_and_nothing_that_they_took_or_g
     assert "where legacy fails: 10 of 10" in comment
     assert "zebra" not in comment.lower()
     assert "zebra" in run("diff", broken).out
-    assert run("promote", broken, "--yes", "--to", broken / "base.jsonl").code == 0
+    assert run("promote", broken, "--yes", "--allow=regression", "--to", broken / "base.jsonl").code == 0
     stored = (broken / "base.jsonl").read_text()
     assert ('"tool-error:legacy":1.0' in stored, "zebra" in stored.lower()) == (True, False)
 
@@ -69,7 +69,7 @@ def test_a_tool_whose_name_is_private_stays_out_of_both(root):
     inspect_agent(root, BEFORE, 1)
     inspect_agent(root, [attempt.replace("legacy", "ann@example.org") for attempt in AFTER], 2)
     comment = run("diff", root, "--format", "markdown").out
-    run("promote", root, "--yes", "--to", root / "base.jsonl")
+    run("promote", root, "--yes", "--allow=regression", "--to", root / "base.jsonl")
     assert ("now call" in comment, "ann@" in comment + (root / "base.jsonl").read_text()) == (True, False)
 
 

@@ -57,9 +57,9 @@ def test_an_item_shows_its_past_in_signs_and_words(root, monkeypatch):
     monkeypatch.setenv("COLUMNS", "120")
     project_with(root, "✓✓✓✓·✓✗✗✗", "✓✗✓✓✗✗✗✗✗", "        ✗", "✗✗✗✗✗✗✗✗✓")
     assert "✓✓✓✓·✓✗✗✗ broke" in words(run("items", root).out)
-    assert "e0 ✓ ✓ ✓ ✓ · ✓ ✗ ✗ ✗ broke 3 runs ago" in words(run("history", root).out)
+    assert "e0 ✓ ✓ ✓ ✓ · ✓ ✗ ✗ ✗ broke 2 runs ago" in words(run("history", root).out)
     for printed in (run("items", root).out, run("history", root).out):
-        for past in ("✗ broke 3 runs ago", "flaky, last 5 failed", "✗ no earlier score", "✓ fixed in this run"):
+        for past in ("✗ broke 2 runs ago", "flaky, last 5 failed", "✗ no earlier score", "✓ fixed in this run"):
             assert past in words(printed)
 
 

@@ -170,7 +170,7 @@ def test_no_text_of_a_log_reaches_the_files_that_are_committed(root, write):
     settle(root, table("*", must_pass="id:*"))
     comment = run("gate", candidate, "--format", "markdown").out + run("gate", candidate, "--format", "junit").out
     waivers = [f"--allow={code}" for code in ("verdict_red", "unconfirmed")]
-    assert run("promote", candidate, "--yes", *waivers).code == 0
+    assert run("promote", candidate, "--yes", "--allow=regression", *waivers).code == 0
     committed += (f"{file.name} {file.read_text()}" for file in (root / "baselines").iterdir())
     assert comment.startswith("### ")
     assert leaks(" ".join([comment, *committed])) == []

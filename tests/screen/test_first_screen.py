@@ -70,7 +70,9 @@ async def test_a_change_is_called_what_the_review_calls_it():
 async def test_a_run_that_was_just_promoted_is_compared_with_the_one_before(root):
     inspect_log(settle(root), BEFORE, 1)
     inspect_log(root, AFTER, 2)
-    assert run("promote", root, "--yes").code == 0
+    assert run("promote", root, "--yes", "--allow", "regression").code == 0
+    by_group = run("breakdown", root, "--by", "side", "--json").json["groups"]
+    assert [group["metrics"]["match"]["delta"] for group in by_group] == pytest.approx([-0.3, -0.3])
     async with explore(root) as ui:
         assert "vs the previous run: regression" in ui.text
 
@@ -87,7 +89,82 @@ async def test_a_gain_says_how_many_examples_it_leaves_out(root):
     inspect_log(root, "I" * 20 + "C" * 20, 1)
     inspect_log(root, "C" * 10 + "E" * 10 + "C" * 20, 2)
     async with explore(root) as ui:
-        assert "improvement, without 10 lost or dropped" in ui.text
+        assert "improvement, leaving out 10 lost or dropped" in ui.text
+
+
+def dated(root, *tables):
+    for day, own in enumerate(tables, 1):
+        write(root / f"2026-03-0{day}.csv", own)
+    return settle(root, '[table]\nfiles = ["*.csv"]\n')
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "cell", "concern"),
+    [
+        (rows_of(AFTER), rows_of(AFTER)[:26], "0.000 !", "lost examples"),
+        (rows_of(AFTER, expected="yes"), rows_of("C" * 40, expected="any"), "+0.350 !", "ran on edited examples"),
+        (
+            rows_of("C" * 20 + "I" * 20, team=lambda n: "abcd"[n // 10]),
+            rows_of("I" * 10 + "C" * 20 + "I" * 10, team=lambda n: "abcd"[n // 10]),
+            "0.000 !",
+            "got worse in one group",
+        ),
+    ],
+)
+async def test_a_change_that_a_review_would_stop_at_does_not_look_fine(root, before, after, cell, concern):
+    for day, own in enumerate((before, after), 1):
+        write(root / f"2026-03-0{day}.csv", own)
+    settle(root, '[table]\nfiles = ["*.csv"]\n[metrics.correct]\nlead = false\n')
+    async with explore(root) as ui:
+        assert cell in words(ui.cursor_line)
+        assert f"review {concern} d shows it" in ui.text
+    assert f"A review would stop: correct {concern}." in words(run("show", root).out)
+    assert run("show", root, "--json").json["metrics"]["correct"]["change"]["concerns"] == [concern]
+
+
+async def test_a_metric_that_is_gone_is_told_under_the_others(root):
+    async with explore(dated(root, rows_of(AFTER, relevance=0.5), rows_of(AFTER))) as ui:
+        assert "review relevance is gone" in ui.text
+
+
+async def test_a_baseline_that_cannot_be_read_does_not_give_way_to_the_previous_run(root):
+    """That has the same fall, so it would show none."""
+    inspect_log(settle(root), BEFORE, 1)
+    assert run("promote", root, "--yes").code == 0
+    inspect_log(root, AFTER, 2)
+    inspect_log(root, AFTER, 3)
+    baseline = next(root.glob("baselines/*.jsonl"))
+    baseline.write_text(baseline.read_text() + "<<<<<<< HEAD\n")
+    async with explore(root) as ui:
+        assert "0.000" not in ui.cursor_line
+        assert "change The parent cannot be read" in ui.text
+    assert "no change is shown" in run("show", root).err
+
+
+async def test_a_fall_is_not_told_by_two_values_that_rose(root):
+    inspect_log(root, "I" * 40 + "C" * 20, 1)  # 0.333
+    inspect_log(root, "E" * 40 + "I" * 12 + "C" * 8, 2)  # 0.4
+    async with explore(root) as ui:
+        assert "match got worse on the examples that both runs have" in ui.text
+
+
+def test_a_break_has_the_date_of_the_first_of_two_runs_with_one_result(root):
+    found = run("history", dated(root, *map(rows_of, (BEFORE, BEFORE, AFTER, AFTER))))
+    assert "12 broke on 2026-03-03" in words(found.out)
+    assert "broke 1 run ago" in words(found.out)
+
+
+def test_a_first_promotion_does_not_bury_a_regression(root):
+    inspect_log(settle(root), BEFORE, 1)
+    inspect_log(root, AFTER, 2)
+    refused = run("promote", root, "--yes")
+    assert (refused.code, list(root.glob("baselines/*"))) == (1, [])
+    assert "which is beyond noise. That is against the previous run." in words(refused.out)
+
+
+def test_a_fall_of_a_thousand_has_no_exponent(root):
+    slow = (rows_of("C" * 40, latency_ms=lambda n, base=base: base + n) for base in (100, 1100))
+    assert "got worse: by 1,000, with" in words(run("diff", dated(root, *slow)).out)
 
 
 async def test_bounded_scores_share_a_scale_and_an_amount_has_no_bar(root):

@@ -107,7 +107,7 @@ async def test_keys_work_and_the_newest_runs_show_while_the_rest_is_read(root, m
         await ui.pilot.press("slash", *"is:broke", "enter")
         await until(lambda: "1 older run has not been read yet" in ui.text)
         may_go_on.set()
-        await until(lambda: "broke 2 runs ago" in ui.text)
+        await until(lambda: "broke 1 run ago" in ui.text)
 
 
 async def test_in_watch_mode_only_the_new_run_is_read(root, monkeypatch):

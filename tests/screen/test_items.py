@@ -62,7 +62,7 @@ async def test_what_if_is_marked_and_writes_nothing(desk):
     async with explore(desk.root) as ui:
         await ui.press("w")
         await ui.type("0.8")
-        assert "HYPOTHETICAL gate ✓ pass verdict ✓ pass (really fail)" in ui.text
+        assert "HYPOTHETICAL gate ✓ pass verdict ✓ pass (today: fail)" in ui.text
         await ui.press("ctrl+y")
         assert "threshold: 0.8\n" in ui.app.clipboard
     assert desk.config.read_bytes() == before

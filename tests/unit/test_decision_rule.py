@@ -37,7 +37,9 @@ def test_the_bound_has_a_made_up_pair_each_way():
 def test_thin_evidence_says_how_far_it_may_have_fallen_and_what_would_settle_it():
     """With an error of 0.0909 on 22, a fall of 0.1 is proven at 22 * (1.96 * 0.0909 / 0.1)² = 70 examples."""
     (concern,) = reviewed(passing(19, 20), passing(17, 20)).concerns
-    assert concern.message.endswith("of 20 examples, it may be worse by as much as 0.211, and its margin is 0.1")
+    assert concern.message.endswith(
+        "of 20 examples, it may be worse by as much as 0.211 (a 90% bound), and its margin is 0.1"
+    )
     assert what_to_do(concern) == (
         "Add about 50 more examples (or 4 times the repeats, if outputs vary) in both runs, "
         "or set margin = 0.22 under [metrics.m], or accept it with --allow inconclusive:m."

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, TextIO
 
-from evalglass_tui import json_codec, limits
+from evalglass_tui import limits
 from evalglass_tui.errors import InputError
 from evalglass_tui.files.reading import decode_json
 
@@ -90,11 +90,7 @@ class Archive:
         content = b"".join(self.pieces(member))
         if len(content) > limits.JSON_CONTAINERS and content.count(b"{") + content.count(b"[") > limits.JSON_CONTAINERS:
             raise self._error(member, f"holds more than the limit of {limits.JSON_CONTAINERS:,} objects and lists")
-        try:
-            return json_codec.decode_quickly(content)
-        except ValueError:
-            # The standard decoder is half as fast, but it accepts half a surrogate pair and explains its errors.
-            return decode_json(content, self._path, member.name)
+        return decode_json(content, self._path, member.name)
 
     def text(self, member: Member) -> TextIO:
         """Opens a member as a text file, so that it can be decoded a piece at a time."""

@@ -33,8 +33,8 @@ def _run_time_words(history: History, run: int) -> str:
 
 
 def _runs_ago(history: History, run: int) -> str:
-    count = len(history.runs) - run
-    return "in this run" if count == 1 else f"{count:,} runs ago"
+    count = len(history.runs) - 1 - run
+    return f"{plural(count, 'run')} ago" if count else "in this run"
 
 
 def _flaky_words(history: History, item: int) -> str:
@@ -46,7 +46,7 @@ def _flaky_words(history: History, item: int) -> str:
 
 
 def pattern_words(history: History, item: int) -> Text:
-    """Returns an item's past in a few words, such as "broke 3 runs ago" or "always failed"."""
+    """Returns an item's past in a few words, such as "broke 2 runs ago" or "always failed"."""
     patterns = history.patterns
     name = patterns.name(item)
     has_no_failure_rule = history.newest.metrics[history.index.metric(item)].has_no_failure_rule

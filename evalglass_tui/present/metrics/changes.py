@@ -34,8 +34,8 @@ def change_cell(change: MetricChange | None) -> Text:
     """Returns a signed change, followed by the glyph of what it amounts to."""
     if change is None or change.delta.delta is None:
         return Text()
-    size = signed(change.delta.delta), tone(change.state, change.trusted)
-    return line(size, " ", glyph(change.state, change.trusted))
+    size = signed(change.delta.delta), tone(change.shown_state, change.trusted)
+    return line(size, " ", glyph(change.shown_state, change.trusted))
 
 
 def _figures(change: MetricChange, pairs: str) -> str:
@@ -46,8 +46,8 @@ def _figures(change: MetricChange, pairs: str) -> str:
 
 
 def _outcome(change: MetricChange) -> Text:
-    left_out = f", without {change.left_out:,} lost or dropped" if change.left_out else ""
-    return line((change.words, tone(change.state, change.trusted)), (left_out, "warn"))
+    left_out = f", leaving out {change.left_out:,} lost or dropped" if change.left_out else ""
+    return line((change.words, tone(change.shown_state, change.trusted)), (left_out, "warn"))
 
 
 def change_in_brief(change: MetricChange) -> Text:
@@ -55,8 +55,16 @@ def change_in_brief(change: MetricChange) -> Text:
     return line(f"{_figures(change, f'n {change.delta.n_paired:,}')} vs {change.parent}: ", _outcome(change))
 
 
+def review_words(change: MetricChange | None) -> str:
+    """Returns what else a review would stop at, or "". A regression is alarm enough, and has only its own."""
+    if change is None:
+        return ""
+    return "; ".join([*change.concerns, *(() if change.is_regression else change.run_concerns)])
+
+
 def change_sentence(change: MetricChange | None) -> Text | None:
     if change is None:
         return None
     figures = _figures(change, plural(change.delta.n_paired, "pair"))
-    return line(f"Against {change.parent}: {figures}, ", _outcome(change), ".")
+    doubts = (f" A review would stop here: {words}.", "warn") if (words := review_words(change)) else None
+    return line(f"Against {change.parent}: {figures}, ", _outcome(change), ".", doubts)

@@ -16,7 +16,7 @@ from evalglass_tui.present.badges import glyph
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.history.sentences import commits_in_brief, extent_words, failure_clauses, failures_by_past
 from evalglass_tui.present.layout import bullet, facts, stack
-from evalglass_tui.present.metrics.changes import change_in_brief, change_of, change_sentence
+from evalglass_tui.present.metrics.changes import change_in_brief, change_of, change_sentence, review_words
 from evalglass_tui.present.metrics.gates import (
     at_your_gate,
     gate_sentences,
@@ -61,11 +61,14 @@ def _lead_line(items: Items, metric: Metric) -> Text:
     failing = items.count(metric.name, "failing")
     of_items = f"{failing:,} of {plural(metric.measured.n, 'item')} {'fails' if failing == 1 else 'fail'}"
     failures = f"; {of_items}." if failing else "."
-    change = (items.changes or {}).get(metric.name)
-    if change and change.is_regression and change.before is not None:
-        return line(
-            name, (" got worse", "bad"), ", from {} to {}".format(*distinct_numbers(change.before, value)), failures
-        )
+    change = change_of(metric, items.changes, trusted)
+    if change and change.is_regression:
+        # With other examples in the two runs, their values can even move the other way.
+        if change.before is not None and (value - change.before) * (change.delta.delta or 0) > 0:
+            how = ", from {} to {}".format(*distinct_numbers(change.before, value))
+        else:
+            how = " on the examples that both runs have"
+        return line(name, (" got worse", "bad"), how, failures)
     return line(name, f" is {number(value)}", failures)
 
 
@@ -82,7 +85,11 @@ def _rows(items: Items, metric: Metric) -> Iterator[_Row]:
         if _is_led_by_must_pass(metric):
             yield "threshold", threshold_sentence(metric, trusted, in_brief=True)
     change = change_of(metric, items.changes, trusted)
-    yield "change", change_in_brief(change) if change else _ignored_repeats_warning(items, metric)
+    yield "change", change_in_brief(change) if change else _why_no_change(items, metric)
+    yield (
+        "review",
+        line((words, "warn"), "  ", ("d", "key"), (" shows it", "muted")) if (words := review_words(change)) else None,
+    )
     outage = _outage(items, metric)
     if outage and (metric.is_blocked_by_unscored or not metric.measured.n):
         yield "error", outage
@@ -127,7 +134,7 @@ def metric_in_sentences(items: Items, metric: Metric) -> Piece:
     return stack(
         None if metric.has_gate else label_and_name(metric, "strong"),
         metric_summary(items, metric),
-        change_sentence(change_of(metric, items.changes, items.run.trusted)) or _ignored_repeats_warning(items, metric),
+        change_sentence(change_of(metric, items.changes, items.run.trusted)) or _why_no_change(items, metric),
         confirmed if holds and metric.authority else None,
         _whose_gate(items.run) if metric.user_gate else None,
     )
@@ -230,8 +237,10 @@ def _whose_gate(run: Run) -> Text | None:
     )
 
 
-def _ignored_repeats_warning(items: Items, metric: Metric) -> Piece:
-    """Returns a warning if the only change known is a recorded one that counts one repeat of each example."""
+def _why_no_change(items: Items, metric: Metric) -> Piece:
+    """Returns a warning if the parent is unreadable, or the only change known counts one repeat of each example."""
+    if items.why_no_changes:
+        return line((f"The parent cannot be read: {items.why_no_changes}", "warn"))
     if items.changes is not None or not (metric.delta and metric.delta_ignores_repeats):
         return None
     recorded = f"The run records a change of {signed(metric.delta.delta or 0)} against the baseline"

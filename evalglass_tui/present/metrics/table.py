@@ -8,7 +8,7 @@ from rich.text import Text
 from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.metric import POSSIBLE_SCORES, Metric, by_urgency
 from evalglass_tui.number_text import NO_VALUE, number, setting, span
-from evalglass_tui.present.badges import glyph, tone
+from evalglass_tui.present.badges import glyph, short_word, tone
 from evalglass_tui.present.drawings import Axis, Scale
 from evalglass_tui.present.listing import Cell, Col, Listing, widest
 from evalglass_tui.present.metrics.changes import Changes, change_cell, change_of
@@ -105,18 +105,14 @@ def metrics_listing(
     ordered = by_urgency(metrics)
     marks = marks or {}
     change_by_name = {metric.name: change_of(metric, changes, trusted) for metric in ordered}
-    regressed = {name for name, change in (changes or {}).items() if change.is_regression}
+    regressed = {name for name, change in change_by_name.items() if change and change.is_regression}
     ordered.sort(key=lambda metric: (not metric.needs_attention, metric.name not in regressed))
     axes = {metric.name: metric_axis(metric, trusted) for metric in ordered}
     levels = {m.measured.interval.level for m in ordered if m.measured.interval}
     level = f"{levels.pop() * 100:g}% " if len(levels) == 1 else ""
 
     def gate_word(metric: Metric) -> Part:
-        return (
-            None
-            if metric.state == "ungated"
-            else (metric.state.replace("informational", "info"), tone(metric.state, trusted))
-        )
+        return None if metric.state == "ungated" else (short_word(metric.state), tone(metric.state, trusted))
 
     def cells(metric: Metric) -> list[Cell]:
         measured = metric.measured
@@ -158,7 +154,7 @@ def _axis_title(axes: Sequence[Axis]) -> str:
     scales = {axis.scale if axis.has_track else None for axis in axes}
     if len(scales) == 1 and (scale := scales.pop()):
         return f" {setting(scale.low)} to {setting(scale.high)}"
-    return " its range" if any(axis.has_track for axis in axes) else "┃ threshold"
+    return " range" if any(axis.has_track for axis in axes) else "┃ threshold"
 
 
 def _sections(ordered: list[Metric], regressed: Container[str]) -> list[tuple[str, list[Metric]]]:

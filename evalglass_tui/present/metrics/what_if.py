@@ -94,7 +94,7 @@ def _what_if_outcome(run: Run, metric: Metric, supposed: Hypothesis, config: Con
     cannot_gate = "" if can_gate else "This metric cannot gate today, so the verdict does not depend on it."
     gate = badge(supposed.decision.gate.result, trusted=False)
     verdict = badge(supposed.verdict, trusted=False)
-    real_verdict = (f"  (really {run.verdict})" if run.verdict else "  (it has none today)", "muted")
+    real_verdict = (f"  (today: {run.verdict})" if run.verdict else "  (it has none today)", "muted")
     return spaced(
         stack(
             line(chip("HYPOTHETICAL", "warn"), "  gate ", gate, "  verdict ", verdict, real_verdict),

@@ -118,11 +118,15 @@ def _metric_names(review: Waivable, names: Sequence[str]) -> Text:
 
 def _summary(review: Waivable, concern: Concern) -> Text:
     """Returns a concern in a few words, such as "accuracy got worse"."""
+    return join_parts(" ", _metric_names(review, concern.metrics) if concern.metrics else None, what_happened(concern))
+
+
+def what_happened(concern: Concern) -> str:
+    """Returns what a concern's metrics did, such as "got worse", or with no metrics, the start of its message."""
     if not concern.metrics:
-        return line(concern.message.partition(": ")[0])
+        return concern.message.partition(": ")[0]
     forms = {"its": "their", "s": "s"} if len(concern.metrics) > 1 else {"its": "its", "s": ""}
-    what_happened = concern.summary or _SUMMARIES[concern.code].format(**forms)
-    return line(_metric_names(review, concern.metrics), " ", what_happened)
+    return concern.summary or _SUMMARIES[concern.code].format(**forms)
 
 
 def concern_sentence(review: Waivable, concern: Concern) -> Text:

@@ -42,7 +42,7 @@ def regressions_first(diff: Diff, falls: Mapping[str, Fall]) -> list[MetricDiff]
     def rank(metric: MetricDiff) -> tuple[float, ...]:
         fall = falls.get(metric.name)
         state, _ = standing(metric, fall)
-        urgency = state != "regression", state != "review", not metric.can_gate, metric.is_usage
+        urgency = state != "regression", state != "inconclusive", not metric.can_gate, metric.is_usage
         if not (is_long and fall):
             return *urgency, True, True, 0.0
         return (

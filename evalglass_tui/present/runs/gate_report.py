@@ -78,7 +78,7 @@ def printed_gates(items: Items, outcome: str) -> RenderableType:
             reading_line(run),
         ),
         stack(*(bullet(glyph("warning"), caution) for caution in cautions)) if cautions else None,
-        metrics_listing(gated, run.trusted) if gated else None,
+        metrics_listing(gated, run.trusted, changes={}) if gated else None,
         *(
             metric_summary(items, metric) if metric.needs_attention else stack(*gate_sentences(metric, run.trusted))
             for metric in gated

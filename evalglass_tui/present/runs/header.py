@@ -4,7 +4,7 @@ from rich.text import Text
 
 from evalglass_tui.model.run import Run, RunSummary
 from evalglass_tui.number_text import ago
-from evalglass_tui.present.badges import badge, loud_badge
+from evalglass_tui.present.badges import badge, loud_badge, short_word
 from evalglass_tui.present.layout import join_to_fit, left_and_right
 from evalglass_tui.present.text import Part, join_parts, line
 from evalglass_tui.wording import plural, sentence
@@ -86,4 +86,4 @@ def verdict_badge(run: RunSummary) -> Text | None:
     """Returns the badge for a run's verdict, if it has one. That of a contradicted run is shown as a mere claim."""
     if run.verdict and run.status == "contradicted":
         return line((f"says {run.verdict}", "muted"))
-    return badge(run.verdict, run.trusted, run.verdict.replace("informational", "info")) if run.verdict else None
+    return badge(run.verdict, run.trusted, short_word(run.verdict)) if run.verdict else None

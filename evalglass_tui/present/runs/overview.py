@@ -1,5 +1,6 @@
 """What `show` prints of a run, as text and as JSON."""
 
+from collections import defaultdict
 from itertools import chain
 from typing import Any
 
@@ -25,6 +26,7 @@ from evalglass_tui.present.text import line
 from evalglass_tui.triage.clusters import causes, tool_failures
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.transcripts.behaviour import Behaviour, is_read_in_full, known_behaviour
+from evalglass_tui.wording import first_few
 
 _CLUSTERS_PRINTED = 10
 _UNGATED_EXPLAINED = 5
@@ -65,7 +67,7 @@ def printed_run(items: Items, width: int) -> RenderableType:
     over_repeats = [(metric.title, own) for metric in scored if (own := items.reliability(metric.name))]
     return spaced(
         stack(run_header(run, width), reading_line(run), unseen_words(items)),
-        stack(metrics_listing(run.metrics.values(), run.trusted, items.changes), _parent_line(items)),
+        stack(metrics_listing(run.metrics.values(), run.trusted, items.changes), _under_the_table(items)),
         *(metric_summary(items, metric) for metric in urgent),
         section("Causes", facts((name, stack(*sentences)) for name, sentences in others if sentences)),
         section("Repeats", facts((name, reliability_sentence(own)) for name, own in over_repeats[:_UNGATED_EXPLAINED])),
@@ -78,10 +80,19 @@ def printed_run(items: Items, width: int) -> RenderableType:
     )
 
 
-def _parent_line(items: Items) -> Text | None:
-    change = next(iter((items.changes or {}).values()), None)
-    return change and line(
-        (f"Each change is against {change.parent}. For the review, run evalglass-tui diff.", "muted")
+def _under_the_table(items: Items) -> Piece:
+    """Returns what the changes are against, and what a review would stop at that their figures do not show."""
+    changes = items.changes or {}
+    if (first := next(iter(changes.values()), None)) is None:
+        return None
+    metrics_with: dict[str, list[str]] = defaultdict(list)
+    for name, change in changes.items():
+        for words in change.concerns:
+            metrics_with[words].append(name)
+    concerns = [*(f"{first_few(names)} {words}" for words, names in metrics_with.items()), *first.run_concerns]
+    return stack(
+        line((f"Each change is against {first.parent}. For the review, run evalglass-tui diff.", "muted")),
+        bullet(glyph("inconclusive"), f"A review would stop: {'; '.join(concerns)}.") if concerns else None,
     )
 
 
@@ -131,7 +142,13 @@ def _change_keys(items: Items, metric: Metric) -> dict[str, Any] | None:
     if (change := (items.changes or {}).get(metric.name)) is None:
         return None
     figures = {key: getattr(change.delta, key) for key in ("delta", "interval", "n_paired")}
-    return {"against": change.parent, "before": change.before, **figures, "is_regression": change.is_regression}
+    doubts = {"left_out": change.left_out, "concerns": [*change.concerns, *change.run_concerns]}
+    return {
+        "against": change.parent,
+        "before": change.before,
+        **figures,
+        "is_regression": change.is_regression,
+    } | doubts
 
 
 def _metric_keys(metric: Metric) -> dict[str, Any]:

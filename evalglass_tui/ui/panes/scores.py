@@ -1,10 +1,12 @@
 """The two lists of scores: a run's items, and the movers of a diff."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 
 from textual.binding import Binding
 
+from evalglass_tui.errors import UserError
 from evalglass_tui.model.run import Run
 from evalglass_tui.model.scores import Rows
 from evalglass_tui.present.blocks import Piece
@@ -66,10 +68,11 @@ class ItemsPane(FilteredPane[Items]):
             self.jobs.start("pair with the parent", work, self._show_pairing, holds_keys=False)
 
     def _paired_with_parent(self, items: Items) -> tuple[Movers, str] | None:
-        if (found := self._options.new_workspace().nearest_parent(items.run, self._options.parent)) is None:
-            return None
-        parent, name = found
-        return movers_of(parent, items), name
+        with suppress(UserError):  # the Metrics tab says why
+            if found := self._options.new_workspace().nearest_parent(items.run, self._options.parent):
+                parent, name = found
+                return movers_of(parent, items), name
+        return None
 
     def _show_pairing(self, paired: tuple[Movers, str] | None) -> None:
         self._paired = paired

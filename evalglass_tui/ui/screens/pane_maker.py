@@ -38,7 +38,7 @@ class PaneMaker:
 
                 return MetricsPane(jobs, presenter)
             case "Clusters":
-                from evalglass_tui.ui.panes.metrics import ClustersPane
+                from evalglass_tui.ui.panes.clusters import ClustersPane
 
                 return ClustersPane(jobs, presenter)
             case "Items":

@@ -158,15 +158,17 @@ class RunScreen(NotingScreen):
     def _read_the_past(self, items: Items) -> None:
         """Starts to read the run's parent and its history, unless that has been started for these items."""
 
-        def compared(changes: Mapping[str, MetricChange] | None) -> None:
-            items.changes = changes
+        def compared(changes: Mapping[str, MetricChange] | None, why_none: str = "") -> None:
+            items.changes, items.why_no_changes = changes, why_none
             if (metrics := self.pane_if_made("Metrics")) and items is self.items:
                 cast("MetricsPane", metrics).changes_arrived()
 
         if items is not self._compared_items and "Diff" in self.tabs:
             self._compared_items = items
-            work = partial(self._options.new_workspace().changes, items.run, self._options.parent)
-            self.jobs.start("compare with the parent", work, compared, holds_keys=False)
+            work = partial(self._options.new_workspace().changes, items, self._options.parent)
+            self.jobs.start(
+                "compare with the parent", work, compared, lambda error: compared({}, str(error)), holds_keys=False
+            )
         self._history_loader.read_for(items)
 
     def _swap_in(self, items: Items, movers: "Movers | None" = None) -> None:

@@ -77,7 +77,7 @@ def parse_row(text: str, source: Dataset | Trace, is_indexed: bool = False) -> R
     `is_indexed` skips the check of its depth, which was made when the line was indexed.
     """
     try:
-        data = json_codec.decode_line(text.strip())
+        data = json_codec.decode(text.strip())
     except (ValueError, RecursionError):
         return None
     may_be_too_deep = not is_indexed and text.count("[") + text.count("{") > limits.NESTING

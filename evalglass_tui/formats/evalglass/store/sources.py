@@ -65,6 +65,7 @@ class SourceIndex(ExampleSource):
         """Returns this index for the file at `path`, or None unless that has the very bytes that were indexed."""
         index = copy.copy(self)
         index.path, index.stamp = path, stamp(path)
+        filecmp.clear_cache()  # it goes by size and time, which a copy can keep
         try:
             is_same = path == self.path or filecmp.cmp(self.path, path, shallow=False)
         except OSError:
