@@ -125,7 +125,7 @@ class EvalGlass(Format[EvalGlassRun]):
         return path
 
     def baseline(self, run: EvalGlassRun, committed: Committed | None = None) -> RunRef:
-        from evalglass_tui.formats.evalglass.review.baselines import find_baseline
+        from evalglass_tui.formats.evalglass.review.earlier_runs import find_baseline
 
         return find_baseline(run, self.cache.projects, committed)
 

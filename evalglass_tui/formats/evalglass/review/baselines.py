@@ -1,9 +1,8 @@
-"""EvalGlass's baseline: where the config puts it, and what a promotion writes there."""
+"""What a promotion of an EvalGlass run writes, and where."""
 
 import codecs
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import numpy as np
 from evalglass_tui import limits
 from evalglass_tui.baseline.baseline_file import BaselineFile, identity_of
 from evalglass_tui.baseline.promotion import BaselineDraft
-from evalglass_tui.errors import InputError, NoBaseline, UserError
+from evalglass_tui.errors import InputError, UserError
 from evalglass_tui.files.paths import absolute, exists, is_inside, real
 from evalglass_tui.files.reading import read_bytes
 from evalglass_tui.files.state_folder import StateFolder
@@ -28,24 +27,13 @@ from evalglass_tui.formats.evalglass.store.examples import is_still_latest
 from evalglass_tui.formats.evalglass.store.history import history_copies
 from evalglass_tui.formats.evalglass.store.layout import MANIFEST, SEALED_FILES
 from evalglass_tui.formats.evalglass.store.projects import Projects
-from evalglass_tui.model.ref import Committed, RunRef
+from evalglass_tui.model.ref import RunRef
 
 _UNSEALED = "the candidate is not sealed, so its write may be unfinished"
 _COST_OF_REMOVAL = (
     "EvalGlass will miss its baseline: while baseline.path names that file, every run exits 2. "
     "Remove the setting, or promote another run."
 )
-
-
-def find_baseline(run: EvalGlassRun, projects: Projects, committed: Committed | None) -> RunRef:
-    """Returns the baseline of a run's project. Raises NoBaseline, saying why, if there is none."""
-    project = run.project
-    if project is None:
-        raise NoBaseline(f"There is no baseline: {run.config_problem or 'no config was found'}.")
-    baseline = replace(locate(absolute(project.baseline_file), projects), committed=committed)
-    if not exists(baseline.readable()):
-        raise NoBaseline(f"There is no baseline at {project.baseline_file} yet; promote makes the first.")
-    return baseline
 
 
 def baseline_file(project: Project | None, to: Path | None) -> BaselineFile:

@@ -1,18 +1,30 @@
-"""The runs that came before an EvalGlass run, in the order that the index under `.series` records."""
+"""The runs that came before an EvalGlass run: its baseline, and those that the index under `.series` records."""
 
 from contextlib import suppress
 from dataclasses import replace
 
-from evalglass_tui.errors import UserError
+from evalglass_tui.errors import NoBaseline, UserError
 from evalglass_tui.files.paths import absolute, exists
 from evalglass_tui.formats.evalglass.review.context import context_key
 from evalglass_tui.formats.evalglass.run import EvalGlassRun
-from evalglass_tui.formats.evalglass.store.discovery import baseline_ref
+from evalglass_tui.formats.evalglass.store.discovery import baseline_ref, locate
+from evalglass_tui.formats.evalglass.store.projects import Projects
 from evalglass_tui.formats.evalglass.store.record import RunCache
 from evalglass_tui.formats.evalglass.verify.run import open_run
-from evalglass_tui.model.ref import RunRef
+from evalglass_tui.model.ref import Committed, RunRef
 
 _BY_FILE_TIMES = "runs are ordered by file times, since the index has none; a copy or a clone resets them"
+
+
+def find_baseline(run: EvalGlassRun, projects: Projects, committed: Committed | None) -> RunRef:
+    """Returns the baseline of a run's project. Raises NoBaseline, saying why, if there is none."""
+    project = run.project
+    if project is None:
+        raise NoBaseline(f"There is no baseline: {run.config_problem or 'no config was found'}.")
+    baseline = replace(locate(absolute(project.baseline_file), projects), committed=committed)
+    if not exists(baseline.readable()):
+        raise NoBaseline(f"There is no baseline at {project.baseline_file} yet; promote makes the first.")
+    return baseline
 
 
 def recorded_history(run: EvalGlassRun, cache: RunCache) -> list[RunRef]:
