@@ -50,14 +50,18 @@ def metric_changes(review: Review, parent_name: str, in_brief: Callable[[Concern
         delta = metric.delta
         if delta.delta is None and metric.is_run_level and None not in metric.values:
             delta = delta.model_copy(update={"delta": metric.change})
+        state, words = standing(metric, review.falls.get(name))
+        # Many projects never have a receipt. What one would catch looks like a gain, so only a gain is in doubt.
+        in_doubt = [own for own in of_the_run if own.code != "no_receipt" or state == "improvement"]
         changes[name] = MetricChange(
             parent_name,
             delta,
             metric.parent.measured.value,
-            *standing(metric, review.falls.get(name)),
+            state,
+            words,
             trusted=diff.trusted and not (metric.candidate.doubts or diff.candidate.unfinished),
             left_out=metric.counts["lost"] + metric.counts["dropped"],
             concerns=tuple(dict.fromkeys(in_brief(concern) for concern in untold if name in concern.metrics)),
-            run_concerns=tuple(" ".join(filter(None, [first_few(own.metrics), in_brief(own)])) for own in of_the_run),
+            run_concerns=tuple(" ".join(filter(None, [first_few(own.metrics), in_brief(own)])) for own in in_doubt),
         )
     return changes

@@ -122,6 +122,14 @@ async def test_a_change_that_a_review_would_stop_at_does_not_look_fine(root, bef
     assert run("show", root, "--json").json["metrics"]["correct"]["change"]["concerns"] == [concern]
 
 
+async def test_the_lack_of_a_receipt_casts_doubt_on_a_gain_alone():
+    async with explore(DESK) as ui:
+        await ui.press("j")
+        assert "improvement review edits to reference answers or scoring cannot be ruled out" in ui.text
+        await ui.press("G")
+        assert "cannot be ruled out" not in ui.text
+
+
 async def test_a_metric_that_is_gone_is_told_under_the_others(root):
     async with explore(dated(root, rows_of(AFTER, relevance=0.5), rows_of(AFTER))) as ui:
         assert "review relevance is gone" in ui.text

@@ -116,7 +116,8 @@ def metrics_listing(
 
     def cells(metric: Metric) -> list[Cell]:
         measured = metric.measured
-        sign = glyph("worse") if metric.name in regressed and not metric.has_gate else glyph(metric.state, trusted)
+        is_undecided = metric.state in ("ungated", "informational")
+        sign = glyph("worse") if metric.name in regressed and is_undecided else glyph(metric.state, trusted)
         style = "strong" if metric.needs_attention or metric.name in regressed else ""
         return [
             lambda width: line(sign, " ", label_and_name(metric, style, width - 2)),

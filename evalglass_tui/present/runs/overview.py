@@ -89,7 +89,8 @@ def _under_the_table(items: Items) -> Piece:
     for name, change in changes.items():
         for words in change.concerns:
             metrics_with[words].append(name)
-    concerns = [*(f"{first_few(names)} {words}" for words, names in metrics_with.items()), *first.run_concerns]
+    concerns = [f"{first_few(names)} {words}" for words, names in metrics_with.items()]
+    concerns += dict.fromkeys(words for change in changes.values() for words in change.run_concerns)
     return stack(
         line((f"Each change is against {first.parent}. For the review, run evalglass-tui diff.", "muted")),
         bullet(glyph("inconclusive"), f"A review would stop: {'; '.join(concerns)}.") if concerns else None,
