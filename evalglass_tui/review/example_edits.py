@@ -20,6 +20,7 @@ from evalglass_tui.stats.pairing import paired_delta
 from evalglass_tui.wording import first_few, plural
 
 _KEYS_IN_A_REMEDY = 6
+_NOW_RECORDED = "whose output the task made in the parent, and is now read from the dataset"
 
 
 def example_edits(diff: Diff, before: RunInputs, after: RunInputs) -> ReviewFindings:
@@ -176,7 +177,8 @@ def _output_findings(
 ) -> ReviewFindings:
     """Returns the findings from comparing outputs: gains on identical ones, and a change in how they were made."""
     try:
-        findings = _unexplained_gains(diff, _with_identical_outputs(diff, shared, edited, before, after))
+        identical = _with_identical_outputs(diff, shared, edited, before, after)
+        findings = _unexplained_gains(diff, identical, "whose row and output are unchanged")
     except InputError:
         findings = ReviewFindings(unchecked=["whether the very same outputs scored better: they could not be read"])
     # Even a gain within noise may be gold that was edited after the baseline's run, and committed with it.
@@ -186,9 +188,12 @@ def _output_findings(
         findings = ReviewFindings([Concern("no_receipt", message)])
     old, new = before.outputs or {}, after.outputs or {}
     known = [] if old == new else _known_to_both(shared, old, new)
-    if switched := sum((old[name] == FROM_A_TASK) != (new[name] == FROM_A_TASK) for name in known):
+    if switched := [name for name in known if (old[name] == FROM_A_TASK) != (new[name] == FROM_A_TASK)]:
+        # The task is not called for a row that has an output, so reference answers can be pasted in as outputs.
+        recorded = [name for name in switched if old[name] == FROM_A_TASK]
+        findings.concerns += _unexplained_gains(diff, recorded, _NOW_RECORDED, "gained on recorded outputs").concerns
         findings.unchecked.append(
-            f"whether the outputs of {plural(switched, 'example')} come from the same application: "
+            f"whether the outputs of {plural(len(switched), 'example')} come from the same application: "
             "a task produced them in one run, and they were recorded for the other"
         )
     return findings
@@ -215,8 +220,11 @@ def _with_identical_outputs(
     return list(filter(is_identical, shared))
 
 
-def _unexplained_gains(diff: Diff, identical: list[str]) -> ReviewFindings:
-    """Returns the gains on examples that are the same, output and all, and so gave no reason for a higher score."""
+def _unexplained_gains(diff: Diff, identical: list[str], which: str, summary: str = "") -> ReviewFindings:
+    """Returns the gains on examples in which the application gave no reason for a higher score.
+
+    `which` is a clause that describes those examples, and `summary` is as in `Concern`.
+    """
     findings = ReviewFindings()
     was_identical = diff.parent.scores.example.is_one_of(identical)
     is_identical = diff.candidate.scores.example.is_one_of(identical)
@@ -226,12 +234,12 @@ def _unexplained_gains(diff: Diff, identical: list[str]) -> ReviewFindings:
         same = is_identical[metric.after.row[metric.is_paired]]
         moves = metric.moves[metric.is_paired][same]
         better, worse = (int(np.count_nonzero(moves == MOVES.index(move))) for move in ("better", "worse"))
-        words = f"of {plural(len(moves), 'example')} whose row and output are unchanged, {better:,} scored better"
+        words = f"of {plural(len(moves), 'example')} {which}, {better:,} scored better"
         if paired_delta(name, metric.differences[same], metric.direction).outcome == "improvement":
-            findings.concerns.append(Concern("unexplained_gain", f"{words}, beyond noise", (name,), "better"))
+            findings.concerns.append(Concern("unexplained_gain", f"{words}, beyond noise", (name,), "better", summary))
         elif better > worse and _fails_without_gains(diff, metric, was_identical, is_identical):
             message = f"{words}, and the gate passes only because of that"
-            findings.concerns.append(Concern("unexplained_gain", message, (name,), "better"))
+            findings.concerns.append(Concern("unexplained_gain", message, (name,), "better", summary))
         elif better > worse:
             findings.notices.append(
                 f"in {metric.title}, {words} and {worse:,} worse. That could be noise in the evaluator"

@@ -487,3 +487,9 @@ def test_gold_that_is_pasted_in_place_of_a_tasks_outputs_is_named(root):
     shop = Shop.create(root, size=7, task=True, judge=False).promote()
     shop.run(examples(7, wrong=0))
     assert "the outputs of 7 examples come from the same application" in shop.review().unchecked[0]
+
+
+def test_a_gain_from_reference_answers_pasted_in_place_of_a_tasks_outputs_is_a_concern(root):
+    shop = Shop.create(root, size=40, task=True, judge=False).promote()
+    (concern,) = shop.run(examples(40, wrong=0)).review().open
+    assert (concern.code, concern.summary) == ("unexplained_gain", "gained on recorded outputs")
