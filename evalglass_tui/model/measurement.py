@@ -36,6 +36,8 @@ OUTCOME_WORDS = {
     "not_comparable": "not comparable",
     "direction_unknown": "no direction",
 }
+FINE_STATES = ("improvement", "within_noise")
+"""The states of a change at which a reader would look no further."""
 
 
 class MetricChange(NamedTuple):
@@ -64,7 +66,7 @@ class MetricChange(NamedTuple):
     @property
     def shown_state(self) -> str:
         """The state whose sign it gets. A change that a review would stop at must not look like one that is fine."""
-        return "inconclusive" if self.concerns and self.state in ("improvement", "within_noise") else self.state
+        return "inconclusive" if self.concerns and self.state in FINE_STATES else self.state
 
 
 Direction = Literal["higher_is_better", "lower_is_better"]

@@ -26,6 +26,13 @@ if TYPE_CHECKING:
 StandardTab = Literal["Metrics", "Items", "Diff", "History", "Labels", "Clusters", "Checks"]
 Tab = StandardTab | View[Any] | RunsView[Any]
 Signs = Sequence[tuple[Part, Part]]
+METRIC_SIGNS: Signs = (
+    ("├──●──┤ ┃", "interval, value and threshold, to scale; dots show the whole range"),
+    ("✓ ✗ ! ~", "after a change: improvement, regression, a review would stop, within noise"),
+    ("╎", "in a diff, the margin: how far a metric may fall"),
+    ("▼ ▲ ○ ● − +", "in a diff: worse, better, lost, regained, dropped, added"),
+)
+"""The signs of the Metrics and Diff tabs, which mean the same in every format."""
 
 
 class ReviewOutput(NamedTuple):
@@ -45,11 +52,8 @@ class Presenter(Generic[RunT, MetricT]):
     tabs: ClassVar[Sequence[Tab]] = get_args(StandardTab)
     """The explorer's tabs, in order. Every format has Items, since the other tabs and the filter lead there."""
     signs: ClassVar[Signs] = (
-        ("├──●──┤ ┃", "interval, value and threshold, to scale; dots show the whole range"),
-        ("✓ ✗ ! ~", "after a change: improvement, regression, a review would stop, within noise"),
-        ("╎", "in a diff, the margin: how far a metric may fall"),
+        *METRIC_SIGNS,
         ("YOURS", "a gate from your settings, and not the runner's"),
-        ("▼ ▲ ○ ● − +", "in a diff: worse, better, lost, regained, dropped, added"),
     )
     """The signs that the help explains, each with its meaning."""
     explains_metrics: ClassVar[bool] = True

@@ -2,21 +2,15 @@
 
 from collections.abc import Callable
 
-from evalglass_tui.model.measurement import OUTCOME_WORDS, MetricChange
+from evalglass_tui.model.measurement import FINE_STATES, OUTCOME_WORDS, MetricChange
 from evalglass_tui.review.concerns import Concern
 from evalglass_tui.review.diff import MetricDiff
 from evalglass_tui.review.falls import Fall
 from evalglass_tui.review.review import Review
 from evalglass_tui.wording import first_few
 
-_TOLD_BY_THE_METRICS_ROW = (
-    "verdict_red",
-    "regression",
-    "informational_regression",
-    "inconclusive",
-    "direction_unknown",
-    "not_comparable",
-)
+_TOLD_BY_A_STATE = ("regression", "informational_regression", "inconclusive", "direction_unknown", "not_comparable")
+"""The concerns that a metric's state says already, unless that looks fine, as where only its median got worse."""
 
 
 def standing(metric: MetricDiff, fall: Fall | None) -> tuple[str, str]:
@@ -41,7 +35,8 @@ def metric_changes(review: Review, parent_name: str, in_brief: Callable[[Concern
     """Returns the change in each metric that both runs have, with the concerns that its figures do not show."""
     diff = review.diff
     assert diff
-    untold = [concern for concern in review.open if concern.code not in _TOLD_BY_THE_METRICS_ROW]
+    concerns = [concern for concern in review.open if concern.code != "verdict_red"]  # the gate has its own sign
+    untold = [concern for concern in concerns if concern.code not in _TOLD_BY_A_STATE]
     of_the_run = [concern for concern in untold if diff.candidate.metrics.keys().isdisjoint(concern.metrics)]
     changes = {}
     for name, metric in diff.metrics.items():
@@ -53,6 +48,7 @@ def metric_changes(review: Review, parent_name: str, in_brief: Callable[[Concern
         state, words = standing(metric, review.falls.get(name))
         # Many projects never have a receipt. What one would catch looks like a gain, so only a gain is in doubt.
         in_doubt = [own for own in of_the_run if own.code != "no_receipt" or state == "improvement"]
+        own_concerns = (own for own in (concerns if state in FINE_STATES else untold) if name in own.metrics)
         changes[name] = MetricChange(
             parent_name,
             delta,
@@ -61,7 +57,7 @@ def metric_changes(review: Review, parent_name: str, in_brief: Callable[[Concern
             words,
             trusted=diff.trusted and not (metric.candidate.doubts or diff.candidate.unfinished),
             left_out=metric.counts["lost"] + metric.counts["dropped"],
-            concerns=tuple(dict.fromkeys(in_brief(concern) for concern in untold if name in concern.metrics)),
+            concerns=tuple(dict.fromkeys(map(in_brief, own_concerns))),
             run_concerns=tuple(" ".join(filter(None, [first_few(own.metrics), in_brief(own)])) for own in in_doubt),
         )
     return changes

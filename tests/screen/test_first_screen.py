@@ -130,6 +130,16 @@ async def test_the_lack_of_a_receipt_casts_doubt_on_a_gain_alone():
         assert "cannot be ruled out" not in ui.text
 
 
+async def test_a_median_that_got_worse_does_not_hide_behind_an_unchanged_mean(root):
+    spec = metric("wait", score_type="continuous", aggregation="median", direction="lower_is_better")
+    project = Project.create(root, rows([10] * 30 + [130] * 10), [spec]).as_baseline()
+    project.run(rows([40] * 40))  # both have a mean of 40
+    async with explore(root) as ui:
+        assert "0.000 !" in words(ui.cursor_line)
+        await ui.press("question_mark", "G")
+        assert "✓ ✗ ! ~" in ui.text
+
+
 async def test_a_metric_that_is_gone_is_told_under_the_others(root):
     async with explore(dated(root, rows_of(AFTER, relevance=0.5), rows_of(AFTER))) as ui:
         assert "review relevance is gone" in ui.text

@@ -28,7 +28,7 @@ from evalglass_tui.present.drawings import Tally
 from evalglass_tui.present.layout import facts, section, spaced, stack
 from evalglass_tui.present.metrics.gates import STATISTICS
 from evalglass_tui.present.metrics.what_if import ConfigLines, what_if_form
-from evalglass_tui.present.presenter import Presenter
+from evalglass_tui.present.presenter import METRIC_SIGNS, Presenter
 from evalglass_tui.present.runs.checks import CheckRow
 from evalglass_tui.present.scores.clusters import Group, RunRemark
 from evalglass_tui.present.scores.fields import diagnostics_detail
@@ -57,9 +57,7 @@ class EvalGlassPresenter(Presenter[EvalGlassRun, EvalGlassMetric]):
     signs = (
         (badge("blocked"), "a gate that cannot be decided; fails CI"),
         (badge("informational"), "cannot gate, and is not a pass"),
-        ("├──●──┤ ┃", "interval, value and threshold, to scale; dots show the whole range"),
-        ("✓ ✗ ▲ ~", "after a change: improvement, regression, inconclusive, within noise"),
-        ("▼ ▲ ○ ● − +", "in a diff: worse, better, lost, regained, dropped, added"),
+        *METRIC_SIGNS,
         ("GATE HELD", "may decide the verdict; should, but its authority is blocked"),
         ("YOURS", "examples must pass it, by your settings"),
         (line("INFO", glyph("warning")), "it has a caution, such as a fake judge, which its detail gives"),
