@@ -132,8 +132,8 @@ async def test_the_lack_of_a_receipt_casts_doubt_on_a_gain_alone():
 
 async def test_a_median_that_got_worse_does_not_hide_behind_an_unchanged_mean(root):
     spec = metric("wait", score_type="continuous", aggregation="median", direction="lower_is_better")
-    project = Project.create(root, rows([10] * 30 + [130] * 10), [spec]).as_baseline()
-    project.run(rows([40] * 40))  # both have a mean of 40
+    project = Project.create(root, rows([10] * 300 + [130] * 100), [spec]).as_baseline()
+    project.run(rows([40] * 400))  # both have a mean of 40, and enough examples to be sure of it
     async with explore(root) as ui:
         assert "0.000 !" in words(ui.cursor_line)
         await ui.press("question_mark", "G")
