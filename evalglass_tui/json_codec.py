@@ -5,6 +5,7 @@ Stored digests are made from `canonical_json` and `sorted_json`, so what those t
 
 import json
 from functools import partial
+from json.encoder import encode_basestring_ascii
 from typing import Any
 
 import pydantic_core
@@ -40,7 +41,7 @@ def decode_at(text: str, start: int = 0) -> tuple[Any, int]:
 
 def canonical_json(value: Any) -> str:
     """Returns compact ASCII text that is the same for equal values, whatever the order of their keys."""
-    return _canonical_encoder.encode(value)
+    return encode_basestring_ascii(value) if type(value) is str else _canonical_encoder.encode(value)
 
 
 def sorted_json(value: Any) -> str:

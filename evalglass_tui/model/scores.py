@@ -67,11 +67,14 @@ class Column:
 
     def codes_of(self, values: Iterable[Any]) -> Codes:
         """Returns the code of each value, or -1 for one that the column does not hold."""
+        values = tuple(values)
+        if values == self.values:  # as the ids of a run and of its source or its parent mostly are
+            return np.arange(len(values), dtype=np.int32)
         return np.fromiter(map(self.code_of.get, values, repeat(-1)), dtype=np.int32)
 
     def where(self, keep: Sequence[bool] | Mask) -> Mask:
         """Returns a mask over the rows, from one boolean for each distinct value."""
-        return np.asarray(keep, dtype=bool)[self.codes]
+        return np.asarray(keep, dtype=bool).take(self.codes)
 
     def is_one_of(self, wanted: Sequence[Any]) -> Mask:
         """Returns a mask of the rows whose value is one of these."""
@@ -88,7 +91,7 @@ class Column:
         values = list(self.values)
         new_codes = np.arange(len(self.values), dtype=np.int32)
         added: dict[Any, int] = {}
-        for code in np.unique(self.codes[rows]).tolist():
+        for code in np.flatnonzero(np.bincount(self.codes[rows])).tolist():
             if (changed := change(self.values[code])) != self.values[code]:
                 new_codes[code] = added.setdefault(changed, len(values) + len(added))
         return Column(np.where(rows, new_codes[self.codes], self.codes), [*values, *added])

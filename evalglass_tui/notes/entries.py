@@ -4,6 +4,7 @@ import re
 import secrets
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from operator import attrgetter
 from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
@@ -123,12 +124,12 @@ def in_force(entries: Iterable[Entry]) -> list[Entry]:
 
     An entry names those that it replaces, so a wrong clock cannot bring one back. An undone entry replaces nothing.
     """
-    distinct = set(entries)
+    distinct = dict.fromkeys(entries)  # in the order of the file, which is quick to sort
     undone = {name for entry in distinct if entry.kind == "undo" for name in entry.replaces}
     done = [entry for entry in distinct if entry.kind != "undo" and entry.entry not in undone]
     replaced = {name for entry in done for name in entry.replaces}
     standing = (entry for entry in done if entry.kind != "clear" and entry.entry not in replaced)
-    return sorted(standing, key=lambda entry: (entry.time, entry.entry, entry.value, entry.id))
+    return sorted(standing, key=attrgetter("time", "entry", "value", "id"))
 
 
 def samples_by_entry(entries: Iterable[Entry]) -> dict[str, set[ImportedSample]]:

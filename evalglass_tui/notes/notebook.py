@@ -65,7 +65,7 @@ def check_can_be_labelled(run: Run, metric: Metric) -> None:
         raise UserError(f"{metric.name} passes or fails no item, so there is nothing to compare a label with.")
 
 
-@dataclass
+@dataclass(slots=True)
 class ItemNotes:
     """The tags, notes and labels of one item. Each list has the oldest first."""
 

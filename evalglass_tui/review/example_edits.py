@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache
+from itertools import compress
 
 import numpy as np
 
@@ -26,9 +27,9 @@ _NOW_RECORDED = "whose output the task made in the parent, and is now read from 
 def example_edits(diff: Diff, before: RunInputs, after: RunInputs) -> ReviewFindings:
     """Returns the findings from comparing the examples that both runs have."""
     scores = diff.candidate.scores
-    in_parent = diff.parent.scores.example.code_of
+    is_shared = diff.parent.scores.example.codes_of(scores.example.values) >= 0
     no_examples = {*scores.markers, None}
-    shared = [name for name in scores.example.values if name in in_parent and name not in no_examples]
+    shared = [name for name in compress(scores.example.values, is_shared.tolist()) if name not in no_examples]
     known = _known_to_both(shared, before.examples, after.examples)
     findings = _reference_edits(diff, known, before, after)
     findings += _grading_edits(diff, known, before, after)

@@ -7,6 +7,7 @@ all the rest of verifying.
 import math
 import sys
 from functools import lru_cache
+from itertools import chain
 from statistics import NormalDist
 
 import numpy as np
@@ -32,6 +33,8 @@ WARNINGS = ("rule_of_three", "low_reliability_small_n", "no_interval_for_aggrega
 Clusters = Rows | None
 """For each value, a number that the values of one cluster share. None if every value stands alone."""
 
+_SUMMED_ONE_BY_ONE = 2000
+_LARGEST_TO_SPLIT = 1e290
 _FAR_TAIL = 0.9995
 """The probability beyond which our series for Student's t loses digits, so that SciPy is worth importing."""
 
@@ -46,9 +49,25 @@ def is_close(a: float | None, b: float | None) -> bool:
 def mean(values: Floats) -> float:
     """Returns the mean, from an exact sum, so that the order of the scores cannot move the last digit."""
     try:
-        return math.fsum(values.data) / len(values)
+        return _exact_sum(values) / len(values)
     except OverflowError:
         return math.fsum((values / len(values) / 2).data) * 2
+
+
+def _exact_sum(values: Floats) -> float:
+    """Returns what `math.fsum` does, several times as fast for many values.
+
+    Adding a large power of two and taking it away again leaves the upper digits of each value, and those add up with
+    no rounding. The lower digits get the same in turn. This is Rump, Ogita and Oishi's ExtractVector.
+    """
+    sums = []
+    while len(values) > _SUMMED_ONE_BY_ONE and (largest := float(np.abs(values).max())) < _LARGEST_TO_SPLIT:
+        power = math.ldexp(1, math.frexp(largest)[1] + len(values).bit_length() + 1)
+        upper = values + power - power
+        sums.append(float(upper.sum()))
+        lower = values - upper
+        values = lower[lower != 0]
+    return math.fsum(chain(sums, values.data))
 
 
 def aggregate(values: Floats, aggregation: str) -> float | None:
@@ -187,9 +206,10 @@ def t_quantile(freedom: int, probability: float) -> float:
         from scipy.special import stdtrit
 
         return float(stdtrit(freedom, probability))
-    # Newton's method on the angle. The chance is concave in it, so the steps from zero shrink and never overshoot.
+    # Newton's method on the angle. The chance is concave in it, and the normal quantile is too small, so the steps
+    # from there shrink and never overshoot.
     wanted = 2 * probability - 1
-    angle = 0.0
+    angle = math.atan(NormalDist().inv_cdf(probability) / math.sqrt(freedom))
     step = math.inf
     slope_at_zero = 2 * math.exp(math.lgamma((freedom + 1) / 2) - math.lgamma(freedom / 2)) / math.sqrt(math.pi)
     while step > 1e-10 * angle:

@@ -25,9 +25,11 @@ class Pairing:
     @cached_property
     def _slots(self) -> tuple[Codes, Codes]:
         """The slot of each of the parent's rows, and of each of the candidate's."""
-        slot_of = dict(self.candidate.example.code_of)
-        slots = [slot_of.setdefault(name, len(slot_of)) for name in self.parent.example.values]
-        return np.array(slots, dtype=np.int32)[self.parent.example.codes], self.candidate.example.codes
+        parent, candidate = self.parent.example, self.candidate.example
+        slots = candidate.codes_of(parent.values)
+        dropped = np.flatnonzero(slots == ABSENT)
+        slots[dropped] = len(candidate.values) + np.arange(len(dropped))
+        return slots[parent.codes], candidate.codes
 
     def sides(self, metric: str, direction: Direction | None) -> "list[PerExample]":
         """Returns a metric's results by example: first the parent's, then the candidate's."""
@@ -84,9 +86,10 @@ def line_up_by_example(
     """
     rows = [table.example_rows(metric) for table in tables]
     slots_of_rows = [table_slots[table_rows] for table_slots, table_rows in zip(slots, rows, strict=True)]
-    used_slots, all_places = np.unique(np.concatenate(slots_of_rows), return_inverse=True)
-    table_ends = np.cumsum(list(map(len, rows)))
-    places = np.split(all_places, table_ends[:-1])
+    is_used = np.bincount(np.concatenate(slots_of_rows)) > 0
+    used_slots = np.flatnonzero(is_used).astype(np.int32)
+    place_of_slot = np.cumsum(is_used) - 1
+    places = [place_of_slot[table_slots] for table_slots in slots_of_rows]
     per_table = [
         _per_example(table, table_rows, table_places, len(used_slots), direction)
         for table, table_rows, table_places in zip(tables, rows, places, strict=True)

@@ -13,7 +13,7 @@ from evalglass_tui.formats.evalglass.schema.config import Calibration, Gating, M
 from evalglass_tui.gates.deciding import decide
 from evalglass_tui.model.gate import DecisionPolicy, Gate, GateRule
 from evalglass_tui.model.measurement import Interval, Measurement
-from evalglass_tui.stats.estimates import aggregate, measure, student_t, t_quantile, wilson
+from evalglass_tui.stats.estimates import aggregate, mean, measure, student_t, t_quantile, wilson
 from evalglass_tui.stats.pairing import paired_delta
 from tests.support.projects import metric
 
@@ -53,6 +53,21 @@ def test_the_t_quantile_is_exact_enough_to_verify_with():
     # Closed forms for one and two degrees of freedom.
     expected = math.tan(math.pi * 0.475), 0.95 * math.sqrt(2 / (1 - 0.95**2))
     assert (t_quantile(1, 0.975), t_quantile(2, 0.975)) == pytest.approx(expected, rel=1e-13, abs=0)
+
+
+@pytest.mark.parametrize("orders_of_magnitude", [0, 3, 30, 300])
+@pytest.mark.parametrize("size", [2001, 4095, 4096, 50_000])
+def test_the_mean_of_many_values_has_the_last_digit_of_an_exact_sum(size, orders_of_magnitude):
+    draw = np.random.default_rng(size)
+    values = draw.random(size) * 10.0 ** draw.uniform(-orders_of_magnitude, orders_of_magnitude, size)
+    nearly_cancelling = np.concatenate([values, -draw.permutation(values), [1e-310, 3e-40]])
+    for sample in (values, -values, values * draw.choice([-1, 1], size), nearly_cancelling):
+        assert mean(sample) == math.fsum(sample) / len(sample)
+
+
+@pytest.mark.parametrize("value", [0, 5e-324, 1.5e308, math.inf])
+def test_the_mean_of_many_equal_values_is_that_value_however_extreme(value):
+    assert mean(np.full(4096, value, dtype=float)) == value
 
 
 def test_student_t():

@@ -110,7 +110,7 @@ class Memberships(Groups):
     def sums(self, weights: Floats) -> Floats:
         if not len(self.labels):
             return np.zeros(0)
-        return np.add.reduceat(weights[self._examples], self._bounds[:-1])
+        return np.add.reduceat(weights.take(self._examples), self._bounds[:-1])
 
     def members(self, index: int) -> Mask:
         inside = np.zeros(self._size, dtype=bool)

@@ -163,10 +163,13 @@ class Ranges(Groups):
         over = np.where(np.isnan(highest), size, size - np.searchsorted(cuts, highest))
         up_to = np.searchsorted(cuts, lowest)
         self._narrowest = over.astype(np.int8), up_to.astype(np.int8)
+        self._with_a_number = np.flatnonzero(~np.isnan(highest)).astype(np.int32)  # of text, only a sample has one
 
     def sums(self, weights: Floats) -> Floats:
         size = len(self._cuts)
-        return np.concatenate([np.cumsum(np.bincount(side, weights, size + 1))[:size] for side in self._narrowest])
+        weights = weights.take(self._with_a_number)
+        sides = (side.take(self._with_a_number) for side in self._narrowest)
+        return np.concatenate([np.cumsum(np.bincount(side, weights, size + 1))[:size] for side in sides])
 
     def members(self, index: int) -> Mask:
         side, place = divmod(index, len(self._cuts))

@@ -15,6 +15,7 @@ from evalglass_tui.model.inputs import FROM_A_TASK, FirstStep
 
 DIGITS = 16
 """How many hexadecimal digits of a digest are kept."""
+_new_blake2 = hashlib.blake2b(digest_size=DIGITS // 2).copy  # which is quicker than setting one up
 
 
 @dataclass
@@ -68,9 +69,9 @@ def _extended_digest(input_digest: str, earlier: str, value: Any) -> str:
 
     A receipt shows only the start of that salt. BLAKE2 is used because it is quicker on short texts.
     """
-    return hashlib.blake2b(
-        f"{input_digest}{earlier}{canonical_json(value)}".encode(), digest_size=DIGITS // 2
-    ).hexdigest()
+    digest = _new_blake2()
+    digest.update(f"{input_digest}{earlier}{canonical_json(value)}".encode())
+    return digest.hexdigest()
 
 
 class _Reading(NamedTuple):

@@ -1,6 +1,7 @@
 """Joins a run's scores to the rows of its sources."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -69,8 +70,8 @@ def _example_of_each_score(scores: ScoreTable, indexes: Sequence[SourceIndex]) -
     A score is matched by unit id where the example id agrees too. Otherwise, since lines may have moved, it is matched
     by an example id that only one example has.
     """
-    unit_codes = scores.unit.codes_of(name for index in indexes for name in index.unit_ids)
-    example_codes = scores.example.codes_of(name for index in indexes for name in index.example_ids)
+    unit_codes = scores.unit.codes_of(chain.from_iterable(index.unit_ids for index in indexes))
+    example_codes = scores.example.codes_of(chain.from_iterable(index.example_ids for index in indexes))
     by_unit = _sole_holder(unit_codes, len(scores.unit.values))[scores.unit.codes]
     matches_by_unit = np.append(example_codes, NO_ROW)[by_unit] == scores.example.codes
     example_codes[by_unit[matches_by_unit]] = NO_ROW  # these rows are taken, so no other score can match them by id
