@@ -39,7 +39,7 @@ class BreakdownPane(ComputedPane[Breakdown]):
         """Asks for a key, unless there is only one, and then shows the breakdown with this metric first."""
         self._first_metric = metric
         if self.items is not None:
-            self.jobs.start("keys", self.items.behaviour, self._offer_keys)
+            self.jobs.start("find what to break down by", self.items.behaviour, self._offer_keys)
 
     def _offer_keys(self, behaviour: Behaviour | None) -> None:
         commands = list(self._commands_for_keys(behaviour))
