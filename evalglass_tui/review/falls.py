@@ -32,6 +32,8 @@ class Fall:
     """The one-sided p of the fall, corrected for the other tests of its family."""
     tries: int = 1
     """The number of tests in that family."""
+    worse_figure: str = ""
+    """The word for the metric's figure, such as "median", if that raises a concern which the mean does not show."""
 
     @property
     def size(self) -> float:

@@ -1,5 +1,6 @@
 """Concerns about the ways in which a gate can stay quiet although the candidate is no better, or is worse."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,12 +14,14 @@ from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.scores import Codes, Floats, Rows, ScoreTable
 from evalglass_tui.review.concerns import Concern, ReviewFindings
 from evalglass_tui.review.diff import Diff, MetricDiff
+from evalglass_tui.review.falls import Fall
 from evalglass_tui.stats.estimates import TOLERANCE, aggregate, is_close, measure
 from evalglass_tui.stats.pairing import ABSENT
 from evalglass_tui.wording import plural
 
 # The aggregations that are not a mean, each with the word for it in a message.
 _ORDER_STATISTICS = {"median": "median", "min": "minimum", "max": "maximum"}
+_OF_A_WORSE_FIGURE = ("gated_value_worse", "informational_regression")
 _NEGLIGIBLE_SHARE = 0.01
 # A figure that grows or shrinks by this factor is never put down to noise. A median is steadier than an extreme.
 _LARGE_FACTOR = {"median": 1.25, "min": 2, "max": 2}
@@ -33,6 +36,15 @@ def gate_findings(diff: Diff) -> ReviewFindings:
     for metric in diff.metrics.values():
         findings += _disarmed_gate(metric) + _passed_by_additions(diff, metric) + _worse_gated_figure(diff, metric)
     return findings
+
+
+def with_worse_figures(falls: Mapping[str, Fall], of_gates: ReviewFindings) -> dict[str, Fall]:
+    """Returns the falls, each marked if `gate_findings` found that its median, minimum or maximum got worse."""
+    worse = {concern.metrics[0] for concern in of_gates.concerns if concern.code in _OF_A_WORSE_FIGURE}
+    return {
+        name: replace(fall, worse_figure=_ORDER_STATISTICS[_figure_to_watch(fall.metric)[0]]) if name in worse else fall
+        for name, fall in falls.items()
+    }
 
 
 def _is_gating(side: Metric | None) -> bool:
@@ -120,17 +132,19 @@ def _scores_of(table: ScoreTable, metric: str, one_row_each: Rows) -> _ExampleSc
     return _ExampleScores(table.value[rows[places != ABSENT]], places[places != ABSENT])
 
 
+def _figure_to_watch(metric: MetricDiff) -> tuple[str, bool]:
+    """Returns a gated aggregation that is no mean, and True, or else the metric's own aggregation, and False."""
+    gated = (side.aggregation for side in (metric.candidate, metric.parent) if side and _is_gating(side))
+    return next(((name, True) for name in gated if name in _ORDER_STATISTICS), (metric.either.aggregation, False))
+
+
 def _worse_gated_figure(diff: Diff, metric: MetricDiff) -> ReviewFindings:
     """Returns a concern or notice if a median, minimum or maximum got worse while the mean did not.
 
     The paired delta is a mean, so it can improve while the figure that is gated gets worse.
     """
-    gated_aggregations = [side.aggregation for side in (metric.candidate, metric.parent) if side and _is_gating(side)]
-    aggregation = next((name for name in gated_aggregations if name in _ORDER_STATISTICS), None)
-    is_gated = aggregation is not None
-    if not is_gated and metric.either.aggregation in _ORDER_STATISTICS:
-        aggregation = metric.either.aggregation
-    if aggregation is None or metric.delta.outcome not in ("improvement", "within_noise"):
+    aggregation, is_gated = _figure_to_watch(metric)
+    if aggregation not in _ORDER_STATISTICS or metric.delta.outcome not in ("improvement", "within_noise"):
         return ReviewFindings()
     old = _scores_of(diff.parent.scores, metric.name, metric.before.row[metric.is_paired])
     new = _scores_of(diff.candidate.scores, metric.name, metric.after.row[metric.is_paired])

@@ -18,7 +18,7 @@ from evalglass_tui.review.drift import RunWithInputs, drift_from_anchor, drift_f
 from evalglass_tui.review.edits import comparability, find_edits
 from evalglass_tui.review.fall_concerns import fall_findings, group_concerns, improvement_concerns
 from evalglass_tui.review.falls import Fall, judge_falls
-from evalglass_tui.review.gate_concerns import gate_findings
+from evalglass_tui.review.gate_concerns import gate_findings, with_worse_figures
 from evalglass_tui.review.possible_scores import without_possible_scores
 from evalglass_tui.review.rules import parent_doubts, run_findings
 from evalglass_tui.review.settings_edits import settings_edits
@@ -147,9 +147,10 @@ def review(
     regraded = keys_that_differ([before.example_versions(), after.example_versions()]) if edits.edited else []
 
     def judged(diff: Diff) -> Review:
-        falls = judge_falls(diff)
+        of_gates = gate_findings(diff)
+        falls = with_worse_figures(judge_falls(diff), of_gates)
         worse = worse_slices(diff, examples)
-        on_scores = fall_findings(diff, falls) + coverage_findings(diff, falls) + gate_findings(diff)
+        on_scores = fall_findings(diff, falls) + coverage_findings(diff, falls) + of_gates
         in_groups = list(group_concerns(diff, falls, worse, edits.rewritten))
         told = {(concern.metrics, concern.message) for concern in in_groups}
         drift = drift_from_anchor(diff, falls, before.anchor, regraded, examples, edits.rewritten)

@@ -10,7 +10,7 @@ from evalglass_tui.review.review import Review
 from evalglass_tui.wording import first_few
 
 _TOLD_BY_A_STATE = ("regression", "informational_regression", "inconclusive", "direction_unknown", "not_comparable")
-"""The concerns that a metric's state says already, unless that looks fine, as where only its median got worse."""
+"""The concerns that a metric's state says already, unless the change in its mean looks fine."""
 
 
 def standing(metric: MetricDiff, fall: Fall | None) -> tuple[str, str]:
@@ -18,6 +18,8 @@ def standing(metric: MetricDiff, fall: Fall | None) -> tuple[str, str]:
     outcome = metric.delta.outcome
     if metric.is_possible:
         return "unresolved", "not reviewed"
+    if fall and fall.worse_figure and not fall.is_regression:
+        return "inconclusive", f"{fall.worse_figure} worse"
     if fall and fall.finding != "none" and metric.direction:
         return ("regression", "regression") if fall.is_regression else ("inconclusive", "inconclusive")
     if metric.is_run_level and metric.is_compared and not metric.gap:
@@ -45,10 +47,12 @@ def metric_changes(review: Review, parent_name: str, in_brief: Callable[[Concern
         delta = metric.delta
         if delta.delta is None and metric.is_run_level and None not in metric.values:
             delta = delta.model_copy(update={"delta": metric.change})
-        state, words = standing(metric, review.falls.get(name))
+        fall = review.falls.get(name)
+        state, words = standing(metric, fall)
         # Many projects never have a receipt. What one would catch looks like a gain, so only a gain is in doubt.
         in_doubt = [own for own in of_the_run if own.code != "no_receipt" or state == "improvement"]
-        own_concerns = (own for own in (concerns if state in FINE_STATES else untold) if name in own.metrics)
+        looks_fine = state in FINE_STATES or (fall and fall.worse_figure)
+        own_concerns = (own for own in (concerns if looks_fine else untold) if name in own.metrics)
         changes[name] = MetricChange(
             parent_name,
             delta,

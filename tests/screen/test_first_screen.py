@@ -136,6 +136,7 @@ async def test_a_median_that_got_worse_does_not_hide_behind_an_unchanged_mean(ro
     project.run(rows([40] * 400))  # both have a mean of 40, and enough examples to be sure of it
     async with explore(root) as ui:
         assert "0.000 !" in words(ui.cursor_line)
+        assert "median worse" in ui.text
         await ui.press("question_mark", "G")
         assert "✓ ✗ ! ~" in ui.text
 

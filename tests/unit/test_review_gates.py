@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from tests.support.commands import run
 from tests.support.seeds import rounds
 from tests.support.shop import CORRECT, LATENCY, Shop, example, examples
 
@@ -111,6 +112,16 @@ def test_a_figure_that_is_not_gated_or_no_worse(root, before, after, fields):
 def test_a_figure_with_no_gate_that_is_far_worse(root):
     project = timed(root, [250] * 50 + [9000] * 10, [750] * 60, metric_status="informational")
     assert project.concerns() == {"informational_regression": {"latency"}}
+
+
+@pytest.mark.parametrize("status", ["gating", "informational"])
+def test_the_row_of_a_median_that_tripled_does_not_read_as_an_improvement(root, status):
+    timed(root, [250] * 50 + [9000] * 10, [750] * 60, metric_status=status)
+    for form in ("text", "markdown"):
+        printed = run("diff", root, "--format", form).out
+        assert "median worse" in printed
+        assert "improvement" not in printed
+    assert "A review would stop: latency got worse." in run("show", root).out
 
 
 def test_a_figure_is_taken_on_the_paired_examples_only(root):
