@@ -17,6 +17,9 @@ _INTERRUPTED = 130
 
 def main() -> None:
     garbage_collector.tune_for_a_command()
+    # We have no matrices worth a thread, and the idle ones that NumPy and SciPy start keep every core busy for a while.
+    # Unlike `os.environ`, from which the user's own commands get their environment, `putenv` holds for us alone.
+    os.putenv("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -35,7 +35,7 @@ def open_in_editor(app: App[Any], path: Path, line: int) -> None:
     try:
         with app.suspend():
             try:
-                subprocess.run(command, check=False)
+                subprocess.run(command, env=os.environ, check=False)
             except OSError as error:  # caught inside, or Textual would not take the terminal back
                 failure = UserError(f"{command[0]} could not be started: {error.strerror}")
     except SuspendNotSupported:
