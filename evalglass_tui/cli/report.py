@@ -38,8 +38,10 @@ def report(
     allowed = checked_waivers(waivers)
     workspace = Workspace(lookup, include_forbidden)
     with working(workspace):
-        items = workspace.open(workspace.catalog.find_candidate(path))
-        named = workspace.chosen_parent(items.run.ref, parent, previous, base)
+        ref = workspace.catalog.find_candidate(path)
+        named = workspace.chosen_parent(ref, parent, previous, base)
+        workspace.read_ahead(ref, named)
+        items = workspace.open(ref)
         options = ReviewOptions(require_improvement, strict, base)
         request = ReportRequest(items, named, options, allowed, query_text)
         material = gather(workspace, request, with_text=not no_text)

@@ -64,8 +64,10 @@ def diff(
     options = ReviewOptions(require_improvement, strict, base)
     approval = ""
     with working(workspace):
-        run = workspace.load(workspace.catalog.find_candidate(candidate))
-        named = workspace.chosen_parent(run.ref, parent, previous, base)
+        ref = workspace.catalog.find_candidate(candidate)
+        named = workspace.chosen_parent(ref, parent, previous, base)
+        workspace.read_ahead(ref, named)
+        run = workspace.load(ref)
         reviewed = workspace.judge(run, named, options, allowed)
         if isinstance(reviewed, Review):
             approval = _approval_command(reviewed, candidate, options, lookup)

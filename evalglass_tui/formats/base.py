@@ -138,6 +138,9 @@ class Format(ABC, Generic[RunT]):
         For the history, it may leave out the checks that cannot contradict the run.
         """
 
+    def read_ahead(self, candidate: RunRef, parent: RunRef | None) -> None:
+        """May start to read a candidate's parent, or with None its baseline, while the candidate is being loaded."""
+
     @abstractmethod
     def examples(self, run: RunT, use: Use) -> Examples:
         """Returns the text and metadata behind a run's scores. A parent's should be as they were when it was made."""

@@ -23,6 +23,8 @@ class ParentChoice(NamedTuple):
     """Returns where the parent is, or the parent itself if it is in memory. Raises UserError if there is none."""
     base: str = ""
     """The git revision whose baseline and settings a branch is reviewed against. It takes the place of `find`."""
+    ref: RunRef | None = None
+    """The parent, if it is the same whatever the candidate."""
 
     def name_of(self, parent: RunRef) -> str:
         """Returns the words for the parent that was found, where the choice could have led to another."""
@@ -38,7 +40,7 @@ class ParentChoice(NamedTuple):
     @classmethod
     def named(cls, ref: RunRef) -> "ParentChoice":
         """Returns the choice of one particular run."""
-        return cls(short_path(ref.shown_path), lambda format, run: ref)
+        return cls(short_path(ref.shown_path), lambda format, run: ref, ref=ref)
 
 
 def _baseline(format: Format[Any], run: Run) -> RunRef:

@@ -216,6 +216,11 @@ class Workspace:
             return ParentChoice.at_revision(base)
         return PREVIOUS if previous else None
 
+    def read_ahead(self, candidate: RunRef, named: ParentChoice | None) -> None:
+        """Lets the format start on a candidate's parent, where that is known before the candidate has been read."""
+        if named is None or named.ref:
+            self.format(candidate.format).read_ahead(candidate, named.ref if named else None)
+
     def parent(self, candidate: Run, choice: ParentChoice, with_text: bool = True) -> Items:
         """Returns the items of a candidate's parent. Raises NoParent if there is none to be found."""
         try:

@@ -58,6 +58,13 @@ class EvalGlass(Format[EvalGlassRun]):
             return open_run(ref, RunCache())
         return open_run(ref, self.cache, with_parent=use != "history")
 
+    def read_ahead(self, candidate: RunRef, parent: RunRef | None) -> None:
+        if parent is None:
+            if project := self.cache.projects.nearest(candidate.path.parent):
+                self.cache.read_ahead(absolute(project.baseline_file))
+        elif not self._is_in_another_checkout(parent):
+            self.cache.read_ahead(parent.readable())
+
     def _is_in_another_checkout(self, ref: RunRef) -> bool:
         """Whether a run lies outside the repository of the config that the user named, and has a config of its own."""
         chosen = self.cache.projects.chosen_config

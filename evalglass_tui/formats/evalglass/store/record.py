@@ -2,10 +2,11 @@
 
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from evalglass_tui import limits, progress
 from evalglass_tui.errors import InputError
@@ -19,7 +20,12 @@ from evalglass_tui.formats.evalglass.store.history import history_copies, is_of_
 from evalglass_tui.formats.evalglass.store.projects import Projects
 from evalglass_tui.model.ref import RunRef
 
+if TYPE_CHECKING:
+    from evalglass_tui.files.second_process import Reading
+
 _RECORDS_KEPT = 2
+_WORTH_A_PROCESS = 100 * limits.MIB
+"""The size from which a record takes clearly longer to read than a second process takes to start."""
 _CALL_KEYS = ("example_id", "metric", "status")
 
 
@@ -72,13 +78,23 @@ class RunCache:
     def __init__(self, config: Path | None = None) -> None:
         self.projects = Projects(config)
         self._records: dict[tuple[Path, Stamp | None], Record] = {}
+        self._ahead: dict[tuple[Path, Stamp | None], Reading[Record]] = {}
         self._histories: dict[Path, list[RunRef]] = {}
         self._scorecards: dict[Path, Scorecard | None] = {}
+
+    def read_ahead(self, path: Path) -> None:
+        """Starts to read a record on another core, if it is large, for `record` to return later."""
+        if (state := stamp(path)) and state.size >= _WORTH_A_PROCESS:
+            from evalglass_tui.files.second_process import Reading
+
+            with suppress(OSError):
+                self._ahead[path, state] = Reading(read_record, path)
 
     def record(self, path: Path) -> Record:
         """Returns the record in a file, reading it again if it has changed. Raises InputError if it is unreadable."""
         key = path, stamp(path)
-        record = self._records.pop(key, None) or read_record(path)
+        ahead = self._ahead.pop(key, None)
+        record = self._records.pop(key, None) or (ahead and ahead.result()) or read_record(path)
         by_last_use = [*self._records.items(), (key, record)]
         self._records = dict(by_last_use[-_RECORDS_KEPT:])
         return record
