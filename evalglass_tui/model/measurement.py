@@ -52,6 +52,8 @@ class MetricChange(NamedTuple):
     """What a review makes of the change, as the name of a badge."""
     words: str
     trusted: bool
+    is_of_the_mean: bool = False
+    """Whether the change is that of the mean, though the metric is some other figure, such as a median."""
     left_out: int = 0
     """How many of the parent's examples the change says nothing of, since they were dropped or lost their score."""
     concerns: tuple[str, ...] = ()

@@ -13,7 +13,7 @@ from evalglass_tui.model.measurement import Delta, Direction
 from evalglass_tui.model.metric import Metric, agreed_direction
 from evalglass_tui.model.run import Fingerprint, Run
 from evalglass_tui.model.scores import Floats, Mask, ScoreTable
-from evalglass_tui.stats.estimates import TOLERANCE, Clusters, is_close
+from evalglass_tui.stats.estimates import ORDER_STATISTICS, TOLERANCE, Clusters, aggregate, is_close
 from evalglass_tui.stats.losses import Losses
 from evalglass_tui.stats.pairing import ABSENT, Pairing, PerExample, paired_delta
 from evalglass_tui.stats.significance import Significance, holm, significance
@@ -191,6 +191,21 @@ class MetricDiff:
             return self.delta.delta
         old, new = self.values
         return 0.0 if old is None or new is None else new - old
+
+    @property
+    def is_change_of_another_figure(self) -> bool:
+        """Whether the metric is a median, minimum or maximum, while its change is that of the mean of its pairs."""
+        return self.either.aggregation in ORDER_STATISTICS and self.delta.n_paired > 0
+
+    @cached_property
+    def has_improved(self) -> bool:
+        """Whether the mean improved beyond noise, and the metric's own figure is no worse on the same pairs."""
+        if self.delta.outcome != "improvement" or not self.is_change_of_another_figure:
+            return self.delta.outcome == "improvement"
+        was, now = (
+            aggregate(side.value[self.is_paired], self.either.aggregation) or 0.0 for side in (self.before, self.after)
+        )
+        return self.worse_sign * (now - was) <= TOLERANCE
 
     @property
     def is_usage(self) -> bool:

@@ -167,7 +167,7 @@ def group_concerns(
 def improvement_concerns(diff: Diff | None) -> Iterator[Concern]:
     """Yields a concern unless some decisive metric improved by more than chance would explain."""
     decisive = [metric for metric in diff.metrics.values() if metric.is_decisive] if diff else []
-    improved = [metric for metric in decisive if metric.delta.outcome == "improvement"]
+    improved = [metric for metric in decisive if metric.has_improved]
     # Among the dozens of scores in a log, one would improve by chance, so p is corrected for their number. Gates are
     # not counted, because they are few and chosen beforehand.
     tries = max(1, sum(not metric.can_gate and metric.delta.interval is not None for metric in decisive))

@@ -15,12 +15,10 @@ from evalglass_tui.model.scores import Codes, Floats, Rows, ScoreTable
 from evalglass_tui.review.concerns import Concern, ReviewFindings
 from evalglass_tui.review.diff import Diff, MetricDiff
 from evalglass_tui.review.falls import Fall
-from evalglass_tui.stats.estimates import TOLERANCE, aggregate, is_close, measure
+from evalglass_tui.stats.estimates import ORDER_STATISTICS, TOLERANCE, aggregate, is_close, measure
 from evalglass_tui.stats.pairing import ABSENT
 from evalglass_tui.wording import plural
 
-# The aggregations that are not a mean, each with the word for it in a message.
-_ORDER_STATISTICS = {"median": "median", "min": "minimum", "max": "maximum"}
 _OF_A_WORSE_FIGURE = ("gated_value_worse", "informational_regression")
 _NEGLIGIBLE_SHARE = 0.01
 # A figure that grows or shrinks by this factor is never put down to noise. A median is steadier than an extreme.
@@ -42,7 +40,7 @@ def with_worse_figures(falls: Mapping[str, Fall], of_gates: ReviewFindings) -> d
     """Returns the falls, each marked if `gate_findings` found that its median, minimum or maximum got worse."""
     worse = {concern.metrics[0] for concern in of_gates.concerns if concern.code in _OF_A_WORSE_FIGURE}
     return {
-        name: replace(fall, worse_figure=_ORDER_STATISTICS[_figure_to_watch(fall.metric)[0]]) if name in worse else fall
+        name: replace(fall, worse_figure=ORDER_STATISTICS[_figure_to_watch(fall.metric)[0]]) if name in worse else fall
         for name, fall in falls.items()
     }
 
@@ -75,7 +73,7 @@ def _passed_by_additions(diff: Diff, metric: MetricDiff) -> ReviewFindings:
         return ReviewFindings(
             unchecked=[f"whether {metric.title} passes without its new examples: its threshold is unknown"]
         )
-    if candidate.aggregation in _ORDER_STATISTICS:
+    if candidate.aggregation in ORDER_STATISTICS:
         values = _scores_of(diff.candidate.scores, metric.name, after.row[is_shared]).values
     else:  # repeats are averaged first, or repeating the easy examples would pass the gate just as adding some does
         values = after.value[is_shared & (after.counting > 0)]
@@ -135,7 +133,7 @@ def _scores_of(table: ScoreTable, metric: str, one_row_each: Rows) -> _ExampleSc
 def _figure_to_watch(metric: MetricDiff) -> tuple[str, bool]:
     """Returns a gated aggregation that is no mean, and True, or else the metric's own aggregation, and False."""
     gated = (side.aggregation for side in (metric.candidate, metric.parent) if side and _is_gating(side))
-    return next(((name, True) for name in gated if name in _ORDER_STATISTICS), (metric.either.aggregation, False))
+    return next(((name, True) for name in gated if name in ORDER_STATISTICS), (metric.either.aggregation, False))
 
 
 def _worse_gated_figure(diff: Diff, metric: MetricDiff) -> ReviewFindings:
@@ -144,7 +142,7 @@ def _worse_gated_figure(diff: Diff, metric: MetricDiff) -> ReviewFindings:
     The paired delta is a mean, so it can improve while the figure that is gated gets worse.
     """
     aggregation, is_gated = _figure_to_watch(metric)
-    if aggregation not in _ORDER_STATISTICS or metric.delta.outcome not in ("improvement", "within_noise"):
+    if aggregation not in ORDER_STATISTICS or metric.delta.outcome not in ("improvement", "within_noise"):
         return ReviewFindings()
     old = _scores_of(diff.parent.scores, metric.name, metric.before.row[metric.is_paired])
     new = _scores_of(diff.candidate.scores, metric.name, metric.after.row[metric.is_paired])
@@ -153,7 +151,7 @@ def _worse_gated_figure(diff: Diff, metric: MetricDiff) -> ReviewFindings:
     loss = metric.worse_sign * (now - was)
     if loss <= max(TOLERANCE, _NEGLIGIBLE_SHARE * abs(was)):
         return ReviewFindings()
-    figure = ("gated " if is_gated else "") + _ORDER_STATISTICS[aggregation]
+    figure = ("gated " if is_gated else "") + ORDER_STATISTICS[aggregation]
     words = f"the {figure} went from {was:.6g} to {now:.6g} on {plural(metric.delta.n_paired, 'pair')}"
     is_large = loss >= (_LARGE_FACTOR[aggregation] - 1) * min(abs(was), abs(now))
     if not is_gated:  # with no gate at stake, only a large move is worth a stop

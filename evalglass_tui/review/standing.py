@@ -26,6 +26,8 @@ def standing(metric: MetricDiff, fall: Fall | None) -> tuple[str, str]:
         if fall and metric.direction and -fall.size <= fall.margins.margin:
             return "within_noise", "within margin"
         return ("within_noise", "better, untested") if fall and metric.direction else (outcome, "not tested")
+    if outcome == "improvement" and not metric.has_improved:
+        return "within_noise", "only mean better"
     too_small = "within margin" if metric.is_usage else "negligible"  # a log's time may nearly double
     if outcome == "regression" and fall:
         return "within_noise", too_small if fall.is_negligible else "may be chance"
@@ -60,6 +62,7 @@ def metric_changes(review: Review, parent_name: str, in_brief: Callable[[Concern
             state,
             words,
             trusted=diff.trusted and not (metric.candidate.doubts or diff.candidate.unfinished),
+            is_of_the_mean=metric.is_change_of_another_figure,
             left_out=metric.counts["lost"] + metric.counts["dropped"],
             concerns=tuple(dict.fromkeys(map(in_brief, own_concerns))),
             run_concerns=tuple(" ".join(filter(None, [first_few(own.metrics), in_brief(own)])) for own in in_doubt),

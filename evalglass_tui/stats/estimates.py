@@ -28,6 +28,8 @@ METHOD_NAMES = {
     "clustered_t": "Student-t, by cluster",
     "stored_stderr": "from stored figures",
 }
+ORDER_STATISTICS = {"median": "median", "min": "minimum", "max": "maximum"}
+"""The aggregations that are not a mean, each with the word for it in a message."""
 WARNINGS = ("rule_of_three", "low_reliability_small_n", "no_interval_for_aggregation")
 
 Clusters = Rows | None

@@ -137,6 +137,7 @@ async def test_a_median_that_got_worse_does_not_hide_behind_an_unchanged_mean(ro
     async with explore(root) as ui:
         assert "0.000 !" in words(ui.cursor_line)
         assert "median worse" in ui.text
+        assert "0.000 in the mean" in ui.text
         await ui.press("question_mark", "G")
         assert "✓ ✗ ! ~" in ui.text
 

@@ -124,6 +124,20 @@ def test_the_row_of_a_median_that_tripled_does_not_read_as_an_improvement(root, 
     assert "A review would stop: latency got worse." in run("show", root).out
 
 
+def test_a_median_that_is_a_little_worse_has_not_improved_along_with_the_mean(root):
+    timed(root, [250] * 50 + [9000] * 10, [300] * 60, metric_status="informational")
+    printed = run("diff", root).out
+    assert "only mean better" in printed
+    assert "nothing improved beyond noise" in printed
+
+
+@pytest.mark.parametrize(("now", "code"), [(252, 1), (250, 0), (200, 0)])
+def test_a_required_improvement_is_not_met_by_the_mean_alone(root, now, code):
+    timed(root, [250] * 50 + [9000] * 10, [now] * 60)  # 252 is worse by under 1%, which raises nothing
+    assert run("diff", root).code == 0
+    assert run("diff", root, "--require-improvement").code == code
+
+
 def test_a_figure_is_taken_on_the_paired_examples_only(root):
     assert timed(root, [250, 260, 270], [250, 260, 270, 9000], aggregation="max").concerns() == {}
 

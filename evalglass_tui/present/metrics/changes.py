@@ -42,7 +42,8 @@ def _figures(change: MetricChange, pairs: str) -> str:
     delta = change.delta
     if delta.interval is None and not delta.n_paired:
         return signed(delta.delta)
-    return f"{signed(delta.delta)} ({span(delta.interval)}, {pairs if delta.n_paired else 'unpaired'})"
+    size = signed(delta.delta) + " in the mean" * change.is_of_the_mean
+    return f"{size} ({span(delta.interval)}, {pairs if delta.n_paired else 'unpaired'})"
 
 
 def _outcome(change: MetricChange) -> Text:

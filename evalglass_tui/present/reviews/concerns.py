@@ -210,7 +210,7 @@ def headline(review: Waivable) -> Text:
     if review.is_of_the_baselines_own_run:
         return line(opening, ", but this is the very run that the baseline was made from, so no change was tested.")
     metrics = review.diff.metrics.values()
-    improved = [metric.name for metric in metrics if metric.delta.outcome == "improvement"]
+    improved = [metric.name for metric in metrics if metric.has_improved]
     gain = line(_metric_names(review, improved), " improved") if improved else "nothing improved beyond noise"
     return join_parts(
         " ",
