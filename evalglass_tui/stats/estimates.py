@@ -1,12 +1,7 @@
-"""Aggregates, Wilson and Student-t intervals, and which of them a metric gets.
-
-The quantile of Student's t is our own. Nearly every run needs one, and importing SciPy for it would take longer than
-all the rest of verifying.
-"""
+"""Aggregates, Wilson and Student-t intervals, and which of them a metric gets."""
 
 import math
 import sys
-from functools import lru_cache
 from itertools import chain
 from statistics import NormalDist
 
@@ -14,6 +9,7 @@ import numpy as np
 
 from evalglass_tui.model.measurement import SUCCESS, Interval, Measurement
 from evalglass_tui.model.scores import Floats, Rows
+from evalglass_tui.stats.distributions import t_quantile
 
 TOLERANCE = 1e-9
 LEVEL = 0.95
@@ -37,8 +33,6 @@ Clusters = Rows | None
 
 _SUMMED_ONE_BY_ONE = 2000
 _LARGEST_TO_SPLIT = 1e290
-_FAR_TAIL = 0.9995
-"""The probability beyond which our series for Student's t loses digits, so that SciPy is worth importing."""
 
 
 def is_close(a: float | None, b: float | None) -> bool:
@@ -68,7 +62,7 @@ def _exact_sum(values: Floats) -> float:
         upper = values + power - power
         sums.append(float(upper.sum()))
         lower = values - upper
-        values = lower[lower != 0]
+        values = lower.compress(lower != 0)
     return math.fsum(chain(sums, values.data))
 
 
@@ -196,35 +190,3 @@ def measure(
         warning = "low_reliability_small_n" if n < SMALL_N else None
         return Measurement(point, n, total, student_t(values, level, score_range, clusters), warning)
     return Measurement(point, n, total, None, "no_interval_for_aggregation")
-
-
-@lru_cache(maxsize=4096)
-def t_quantile(freedom: int, probability: float) -> float:
-    """Returns a quantile of Student's t with `freedom` degrees of freedom, for a probability of a half or more.
-
-    It agrees with SciPy to eleven digits or more.
-    """
-    if probability > _FAR_TAIL:
-        from scipy.special import stdtrit
-
-        return float(stdtrit(freedom, probability))
-    # Newton's method on the angle. The chance is concave in it, and the normal quantile is too small, so the steps
-    # from there shrink and never overshoot.
-    wanted = 2 * probability - 1
-    angle = math.atan(NormalDist().inv_cdf(probability) / math.sqrt(freedom))
-    step = math.inf
-    slope_at_zero = 2 * math.exp(math.lgamma((freedom + 1) / 2) - math.lgamma(freedom / 2)) / math.sqrt(math.pi)
-    while step > 1e-10 * angle:
-        step = (wanted - _chance_within(angle, freedom)) / (slope_at_zero * math.cos(angle) ** (freedom - 1))
-        angle += step
-    return math.sqrt(freedom) * math.tan(angle)
-
-
-def _chance_within(angle: float, freedom: int) -> float:
-    """Returns the chance that |t| is below √freedom · tan(angle), which is a finite series in the angle's cosine."""
-    is_odd = freedom % 2
-    powers = np.arange(is_odd, freedom - 1, 2)
-    weights = np.cumprod(np.concatenate([[1.0], (powers[1:] - 1) / powers[1:]]))
-    log_cosine = -math.log1p(math.tan(angle) ** 2) / 2  # a rounded cosine, to a power of thousands, would be far off
-    series = math.sin(angle) * float(np.sum(weights * np.exp(powers * log_cosine)))
-    return (angle + series) * 2 / math.pi if is_odd else series

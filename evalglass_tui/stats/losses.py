@@ -8,7 +8,8 @@ from statistics import NormalDist
 import numpy as np
 
 from evalglass_tui.model.scores import Floats, Mask
-from evalglass_tui.stats.estimates import ALPHA, TOLERANCE, Clusters, count_units, mean, standard_error, t_quantile
+from evalglass_tui.stats.distributions import t_quantile
+from evalglass_tui.stats.estimates import ALPHA, TOLERANCE, Clusters, count_units, mean, standard_error
 from evalglass_tui.stats.significance import paired_p
 
 RISK = ALPHA / 2

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalglass_tui.model.scores import Floats
-from evalglass_tui.stats.estimates import ALPHA, Clusters, count_units, mean, standard_error, t_quantile
+from evalglass_tui.stats.distributions import at_most_heads, t_quantile, t_tails
+from evalglass_tui.stats.estimates import ALPHA, Clusters, count_units, mean, standard_error
 
 POWER = 0.8
 FEW_PAIRS = 30
@@ -47,9 +48,7 @@ def log_fisher(hits: int, n: int, all_hits: int, total: int) -> float:
 
 def sign_test(ups: int, downs: int) -> float:
     """Returns McNemar's exact two-sided p for flips in two directions."""
-    from scipy.special import bdtr
-
-    return min(1.0, 2 * float(bdtr(min(ups, downs), ups + downs, 0.5))) if ups + downs else 1.0
+    return min(1.0, 2 * at_most_heads(min(ups, downs), ups + downs))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -96,9 +95,7 @@ def _test_of_flips(differences: Floats) -> float:
 
 def _t_test(differences: Floats, units: int, error: float) -> float | None:
     """Returns the two-sided p of a mean with this standard error, or None if the error is zero or too large."""
-    from scipy.special import stdtr
-
-    return 2 * float(stdtr(units - 1, -abs(mean(differences)) / error)) if 0 < error < np.inf else None
+    return t_tails(units - 1, mean(differences) / error) if 0 < error < np.inf else None
 
 
 def paired_p(differences: Floats, binary: bool = False, clusters: Clusters = None) -> float:

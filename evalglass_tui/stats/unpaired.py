@@ -13,7 +13,8 @@ import numpy as np
 from evalglass_tui.model.measurement import Delta, Direction, Interval
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.scores import Floats
-from evalglass_tui.stats.estimates import LEVEL, interval_around, standard_error, t_quantile, wilson
+from evalglass_tui.stats.distributions import t_quantile
+from evalglass_tui.stats.estimates import LEVEL, interval_around, standard_error, wilson
 from evalglass_tui.stats.pairing import outcome_of
 
 STORED_METHOD = "stored_stderr"

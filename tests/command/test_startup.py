@@ -8,7 +8,7 @@ from importlib.util import find_spec
 import pytest
 
 from tests.support.commands import run
-from tests.support.projects import SAMPLES
+from tests.support.projects import SAMPLES, Project, rows
 
 RUNNING = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import evalglass_tui.__main__"
 BEFORE_THE_FIRST_FRAME = """
@@ -60,6 +60,12 @@ def test_help_imports_no_library_but_click(arguments):
 def test_verify_imports_neither_scipy_nor_what_explains_a_run():
     names = ["numpy", "scipy", "textual", "regex", *ours("triage", "formats.ontave")]
     assert imported_among(names, RUNNING, "verify", SAMPLES / "library-desk") == {"numpy"}
+
+
+def test_a_review_does_not_wait_for_scipy(root):
+    project = Project.create(root, rows([1, 0] * 10)).as_baseline().run(rows([0, 1] + [1] * 18))
+    names = ["scipy", *ours("review.falls")]
+    assert imported_among(names, RUNNING, "show", project.root) == {names[1]}
 
 
 def test_the_first_frame_does_not_wait_for_the_heavy_imports():

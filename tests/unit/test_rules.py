@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from scipy.special import stdtrit
+from scipy.special import bdtr, stdtr, stdtrit
 
 from evalglass_tui.formats.evalglass.rules.authority import SourceStatus, effective_gating, resolve_authority
 from evalglass_tui.formats.evalglass.rules.fingerprints import baseline_state, digest, framework_name
@@ -13,7 +13,8 @@ from evalglass_tui.formats.evalglass.schema.config import Calibration, Gating, M
 from evalglass_tui.gates.deciding import decide
 from evalglass_tui.model.gate import DecisionPolicy, Gate, GateRule
 from evalglass_tui.model.measurement import Interval, Measurement
-from evalglass_tui.stats.estimates import aggregate, mean, measure, student_t, t_quantile, wilson
+from evalglass_tui.stats.distributions import at_most_heads, t_quantile, t_tails
+from evalglass_tui.stats.estimates import aggregate, mean, measure, student_t, wilson
 from evalglass_tui.stats.pairing import paired_delta
 from tests.support.projects import metric
 
@@ -47,6 +48,24 @@ def test_the_t_quantile_agrees_with_scipy(probability):
     freedoms = [*range(1, 140), 999, 1000, 99_999, 100_000]
     ours = [t_quantile(freedom, probability) for freedom in freedoms]
     assert ours == pytest.approx(stdtrit(freedoms, probability), rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize("t", [0, 0.1, 1, -2, 3.2, 3.4, 3.6, 5, -8, 30, 700, 1e9, math.inf])
+def test_the_tails_of_t_agree_with_scipy(t):
+    freedoms = [*range(1, 140), 999, 1000, 99_999, 100_000]
+    ours = [t_tails(freedom, t) for freedom in freedoms]
+    assert ours == pytest.approx(2 * stdtr(freedoms, -abs(t)), rel=1e-9, abs=1e-300)
+
+
+@pytest.mark.parametrize("tosses", [1, 7, 100, 101, 1000, 100_000])
+def test_the_tail_of_a_coin_agrees_with_scipy(tosses):
+    heads = [int(tosses * share) for share in (0, 0.1, 0.3, 0.45, 0.49, 0.5)]
+    ours = [at_most_heads(count, tosses) for count in heads]
+    assert ours == pytest.approx(bdtr(heads, tosses, 0.5), rel=1e-8, abs=1e-300)
+
+
+def test_the_tail_of_a_few_tosses_is_exact():
+    assert (at_most_heads(0, 0), at_most_heads(0, 6), at_most_heads(1, 3)) == (1, 1 / 64, 1 / 2)
 
 
 def test_the_t_quantile_is_exact_enough_to_verify_with():

@@ -14,7 +14,8 @@ from evalglass_tui.formats.inspect_ai.samples import Likelihood
 from evalglass_tui.formats.inspect_ai.values import average, is_unscored, to_number
 from evalglass_tui.formats.logs.fields import Json, finite, mapping, sequence, text
 from evalglass_tui.formats.logs.recognition import Release
-from evalglass_tui.stats.estimates import LEVEL, t_quantile, wilson
+from evalglass_tui.stats.distributions import t_quantile
+from evalglass_tui.stats.estimates import LEVEL, wilson
 
 _SPREADS = ("var", "std", "stderr")
 _RANDOM = ("bootstrap_stderr", "bootstrap_std")

@@ -63,7 +63,7 @@ class NetMoves:
 
     def _one_sided_p(self, examples: Mask) -> float:
         """Returns the p-value for these examples having made the sliced move on balance."""
-        sizes = self._sizes[examples]
+        sizes = self._sizes.compress(examples)
         if len(sizes) and mean(sizes) > 0:
             are_flips = bool(np.isin(sizes, (-1, 0, 1)).all())
             return paired_p(sizes, are_flips, None if self._clusters is None else self._clusters[examples]) / 2
@@ -109,7 +109,9 @@ class Evidence:
 
     def log_p(self, members: Mask) -> float:
         """Returns the log of the uncorrected p-value for these examples doing worse than the others."""
-        return self._test.log_p(int(np.count_nonzero(members & self._tested)), float(self._ranks[members].sum()))
+        return self._test.log_p(
+            int(np.count_nonzero(members & self._tested)), float(self._ranks.compress(members).sum())
+        )
 
     def _log_p_of_clusters(self, inside: Mask) -> float:
         """Returns `log_p` with each cluster as one example, or -inf unless the group is mostly whole clusters.
