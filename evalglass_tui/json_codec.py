@@ -41,7 +41,9 @@ def decode_at(text: str, start: int = 0) -> tuple[Any, int]:
 
 def canonical_json(value: Any) -> str:
     """Returns compact ASCII text that is the same for equal values, whatever the order of their keys."""
-    return encode_basestring_ascii(value) if type(value) is str else _canonical_encoder.encode(value)
+    if type(value) is str:
+        return encode_basestring_ascii(value)
+    return "null" if value is None else _canonical_encoder.encode(value)  # the encoder is slow to get going
 
 
 def sorted_json(value: Any) -> str:

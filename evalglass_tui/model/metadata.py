@@ -11,21 +11,23 @@ from typing import Any
 
 import numpy as np
 
-from evalglass_tui.json_codec import as_text
+from evalglass_tui.json_codec import readable_json
 from evalglass_tui.model.scores import NO_ROWS, Codes, Column, Mask
 
 _MOST_COMMON = 2000
 
 
-def flat_metadata(metadata: Any, prefix: str = "") -> Iterator[tuple[str, str]]:
-    """Yields each key and value as text, with nested keys joined by dots. Null values are left out."""
-    if not isinstance(metadata, dict):
-        return
-    for key, value in metadata.items():
-        if isinstance(value, dict):
-            yield from flat_metadata(value, f"{prefix}{key}.")
+def flat_metadata(metadata: Any, prefix: str = "") -> list[tuple[str, str]]:
+    """Returns each key and value as text, with nested keys joined by dots. Null values are left out."""
+    entries = []
+    for key, value in metadata.items() if isinstance(metadata, dict) else ():
+        if isinstance(value, str):
+            entries.append((prefix + key, value))
+        elif isinstance(value, dict):
+            entries += flat_metadata(value, f"{prefix}{key}.")
         elif value is not None:
-            yield prefix + key, as_text(value)
+            entries.append((prefix + key, readable_json(value)))
+    return entries
 
 
 class MetadataEntries:

@@ -1,13 +1,15 @@
 """A large parent is read in a second process, and the review is the same for it."""
 
+import os
 import shutil
-import sys
+import signal
 import time
 
 import pytest
 
+from evalglass_tui import progress
 from evalglass_tui.files.second_process import Reading
-from evalglass_tui.formats.evalglass.store import record
+from evalglass_tui.formats.evalglass.store import record, sources
 from tests.support.commands import run
 from tests.support.projects import Project, rows
 
@@ -40,6 +42,15 @@ def test_only_the_candidate_is_read_here_and_the_review_is_the_same(project, roo
     assert not any("before" in path.parts for path in read_here) if is_named else len(read_here) == 1
 
 
+def test_each_of_two_datasets_is_read_once(root, monkeypatch):
+    Project.create(root / "before", rows([1] * 30))
+    project = Project.create(root / "now", rows([1] * 10 + [0] * 20))
+    paths, read_lines = [], sources.read_lines
+    monkeypatch.setattr(sources, "read_lines", lambda file, path: paths.append(path) or read_lines(file, path))
+    assert run("diff", project.root, "--parent", root / "before").code == 1
+    assert sorted(path.parent.name for path in paths) == ["before", "now"]
+
+
 def test_a_damaged_parent_is_told_with_its_place(project, root, read_here):
     damaged = next((root / "before").glob("reports/suite/runrecord.json"))
     damaged.write_text(damaged.read_text()[:-40])
@@ -50,7 +61,7 @@ def test_a_damaged_parent_is_told_with_its_place(project, root, read_here):
 
 
 def test_with_no_second_process_the_parent_is_read_here(project, read_here, monkeypatch):
-    monkeypatch.setattr(sys, "executable", "/nowhere/python")
+    monkeypatch.delattr(os, "fork")
     assert run("diff", project.root).code == 1
     assert len(read_here) == 2
 
@@ -59,19 +70,38 @@ def test_a_record_that_was_replaced_meanwhile_is_read_again(project, read_here):
     cache = record.RunCache()
     cache.read_ahead(project.record)
     (reading,) = cache._ahead.values()
-    reading._process.stdout.peek()  # the old record has been read
+    reading._results.peek()  # the old record has been read
     project.run(rows([1, 0, 1]))
     assert len(cache.record(project.record).scores) == 3
 
 
-def test_no_module_of_the_current_folder_is_run(project, read_here, monkeypatch):
-    (project.root / "pickle.py").write_text("open('was run', 'w')")
-    monkeypatch.chdir(project.root)
-    assert run("diff").code == 1
-    assert not (project.root / "was run").exists()
-    assert len(read_here) == 1
+def test_a_process_that_is_killed_gives_no_result():
+    assert Reading(lambda: os.kill(os.getpid(), signal.SIGKILL)).result() is None
+
+
+def test_a_process_that_is_interrupted_goes_no_further(tmp_path):
+    def interrupt():
+        raise KeyboardInterrupt
+
+    here = os.getpid()
+    try:
+        reading = Reading(interrupt)
+    finally:
+        if os.getpid() != here:
+            (tmp_path / "went on").touch()
+            os._exit(0)
+    assert reading.result() is None
+    os.waitpid(reading._process, 0)
+    assert not (tmp_path / "went on").exists()
+
+
+def test_the_second_process_draws_no_progress(tmp_path):
+    with progress.listening(lambda *_: (tmp_path / "drawn").touch()):
+        assert Reading(lambda: progress.report("reading") or "read").result() == "read"
+    assert not (tmp_path / "drawn").exists()
 
 
 def test_a_reading_that_nobody_waits_for_is_stopped():
-    process = Reading(time.sleep, 60)._process
-    assert process.returncode < 0
+    process = Reading(lambda: time.sleep(600))._process
+    with pytest.raises(ProcessLookupError):
+        os.kill(process, 0)

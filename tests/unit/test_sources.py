@@ -7,7 +7,7 @@ import pytest
 import runner
 
 from evalglass_tui.formats.evalglass.review.context import examples_of
-from evalglass_tui.formats.evalglass.schema.config import Trace
+from evalglass_tui.formats.evalglass.schema.config import Dataset, Trace
 from evalglass_tui.formats.evalglass.store.sources import SourceIndex
 from evalglass_tui.workspace.workspace import Workspace
 from tests.support.loading import load_run
@@ -134,3 +134,9 @@ def test_release_0_1_0_knew_no_judge_capability(root, release, status):
     project = judged(root, [1, 0]).forge(as_it_wrote)
     shutil.rmtree(root / "reports/.series")
     assert project.load().status == status
+
+
+@pytest.mark.parametrize(("levels", "examples"), [(100, 1), (101, 0)])
+def test_the_shortest_row_that_is_nested_too_deeply_is_passed_over(tmp_path, levels, examples):
+    (tmp_path / "d.jsonl").write_text('{"input":' + "[" * (levels - 1) + "]" * (levels - 1) + "}")
+    assert len(SourceIndex(Dataset(path="d.jsonl", name="d"), tmp_path / "d.jsonl")) == examples

@@ -1,7 +1,8 @@
 """The digests of a run's rows, and the one reading of today's sources that gives both them and the text's index."""
 
-import hashlib
+from collections import deque
 from dataclasses import dataclass, field, replace
+from hashlib import blake2b, sha256
 from sys import intern
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from evalglass_tui.model.inputs import FROM_A_TASK, FirstStep
 
 DIGITS = 16
 """How many hexadecimal digits of a digest are kept."""
-_new_blake2 = hashlib.blake2b(digest_size=DIGITS // 2).copy  # which is quicker than setting one up
+_new_blake2 = blake2b(digest_size=DIGITS // 2).copy  # which is quicker than setting one up
 
 
 @dataclass
@@ -40,28 +41,36 @@ class RowDigests:
         """
         earlier = self.examples.get(example_id, "")
         input_text = earlier[:DIGITS] + canonical_json(row.input)
-        input_digest = hashlib.sha256(input_text.encode()).hexdigest()
-        gold_digest = hashlib.sha256((earlier + input_text + canonical_json(row.reference)).encode()).hexdigest()
+        input_digest = sha256(input_text.encode()).hexdigest()
+        gold_digest = sha256(f"{earlier}{input_text}{canonical_json(row.reference)}".encode()).hexdigest()
         self.examples[example_id] = f"{input_digest[:DIGITS]} {gold_digest[:DIGITS]}"
         if row.is_rejected:
             return
-        if self.has_task and row.whole_trace_row is None and row.output is None:  # a recorded one is scored as it is
+        output = row.whole_trace_row or row.output  # an evaluator can read all of a trace row, its timings included
+        if self.has_task and output is None:  # a recorded one is scored as it is
             self.outputs[example_id] = FROM_A_TASK
         else:
-            # An evaluator can read all of a trace row, its timings included.
-            output = row.whole_trace_row or row.output
-            self.outputs[example_id] = _extended_digest(input_digest, self.outputs.get(example_id, ""), output)
-        for name, part in (("context", row.context), ("metadata", row.metadata)):
-            if part is None or part == {}:
-                continue
-            digests = self.contexts.setdefault(example_id, {})
-            entries = part.items() if isinstance(part, dict) else [(None, part)]
-            for key, value in entries:
-                key = name if key is None else intern(f"{name}.{key}")  # interned, so that all rows share one string
-                digests[key] = _extended_digest(input_digest, digests.get(key, ""), value)
+            earlier_output = self.outputs.get(example_id, "") if earlier else ""
+            self.outputs[example_id] = _extended_digest(input_digest, earlier_output, output)
+        if row.context is not None:
+            self._add_entries(example_id, input_digest, "context", row.context)
+        if row.metadata is not None:
+            self._add_entries(example_id, input_digest, "metadata", row.metadata)
         if row.is_an_agents_step and example_id not in self.first_steps:
             context = dict(self.contexts.get(example_id, {}))
             self.first_steps[example_id] = FirstStep.model_construct(example=self.examples[example_id], context=context)
+
+    def _add_entries(self, example_id: str, input_digest: str, name: str, part: Any) -> None:
+        """Adds a row's context or metadata: a digest for each key, or one for all if it has none."""
+        if part == {}:
+            return
+        digests = self.contexts.setdefault(example_id, {})
+        if not isinstance(part, dict):
+            digests[name] = _extended_digest(input_digest, digests.get(name, ""), part)
+            return
+        for key, value in part.items():
+            key = intern(f"{name}.{key}")  # so that all rows share one string
+            digests[key] = _extended_digest(input_digest, digests.get(key, ""), value)
 
 
 def _extended_digest(input_digest: str, earlier: str, value: Any) -> str:
@@ -82,13 +91,13 @@ class _Reading(NamedTuple):
 
 
 class TodaysRows:
-    """Reads today's sources, and remembers the last reading that made digests.
+    """Reads today's sources, and remembers the last two readings that made digests: a candidate's and its parent's.
 
     A review asks for digests and then for text, and two checkouts often have the very same sources.
     """
 
     def __init__(self) -> None:
-        self._last: _Reading | None = None
+        self._kept: deque[_Reading] = deque(maxlen=2)
 
     def digests(self, run: EvalGlassRun, project: Project) -> RowDigests:
         """Returns the digests of the rows, with any doubt that they are the run's."""
@@ -97,7 +106,8 @@ class TodaysRows:
             digests = RowDigests(project.config.task is not None)
             indexes, problems = index_sources(project, run.record, digests.add)
             reading = _Reading(_how_it_is_read(project, run.record), indexes, digests)
-            self._last = None if problems else reading
+            if not problems:
+                self._kept.appendleft(reading)
         return replace(reading.digests, doubt=source_mismatch(run, project, reading.indexes, problems))
 
     def indexes(self, project: Project, record: Record) -> tuple[list[SourceIndex], list[str]]:
@@ -106,12 +116,14 @@ class TodaysRows:
         return (reading.indexes, []) if reading else index_sources(project, record)
 
     def _remembered(self, project: Project, record: Record) -> _Reading | None:
-        last = self._last
-        if last is None or last.how != _how_it_is_read(project, record):
-            return None
-        found = (index.for_copy_at(project.root / index.source.path) for index in last.indexes)
-        indexes = [index for index in found if index is not None]
-        return last._replace(indexes=indexes) if len(indexes) == len(last.indexes) else None
+        """Returns a reading of the very bytes that the sources have now, if there is one."""
+        for kept in list(self._kept):
+            if kept.how == _how_it_is_read(project, record):
+                found = (index.for_copy_at(project.root / index.source.path) for index in kept.indexes)
+                indexes = [index for index in found if index is not None]
+                if len(indexes) == len(kept.indexes):
+                    return kept._replace(indexes=indexes)
+        return None
 
 
 def _how_it_is_read(project: Project, record: Record) -> object:

@@ -24,8 +24,8 @@ if TYPE_CHECKING:
     from evalglass_tui.files.second_process import Reading
 
 _RECORDS_KEPT = 2
-_WORTH_A_PROCESS = 100 * limits.MIB
-"""The size from which a record takes clearly longer to read than a second process takes to start."""
+_WORTH_A_PROCESS = 8 * limits.MIB
+"""The size from which a record takes clearly longer to read than to hand over from a second process."""
 _CALL_KEYS = ("example_id", "metric", "status")
 
 
@@ -88,7 +88,7 @@ class RunCache:
             from evalglass_tui.files.second_process import Reading
 
             with suppress(OSError):
-                self._ahead[path, state] = Reading(read_record, path)
+                self._ahead[path, state] = Reading(lambda: read_record(path))
 
     def record(self, path: Path) -> Record:
         """Returns the record in a file, reading it again if it has changed. Raises InputError if it is unreadable."""

@@ -2,8 +2,9 @@
 
 import codecs
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 from evalglass_tui import json_codec, limits
 from evalglass_tui.errors import InputError
@@ -21,16 +22,12 @@ _SPAN_DETAILS = {
 }
 
 
-class Line(NamedTuple):
-    """One line of a file. Its number counts from 1, and its offset and size are in bytes."""
-
-    number: int
-    offset: int
-    size: int
-    text: str
+Line = tuple[int, int, int, str]
+"""A line's number from 1, its offset and size in bytes, and its text. A named tuple is much slower to make."""
 
 
-class Row(NamedTuple):
+@dataclass(slots=True)
+class Row:
     """The parts of one line of a dataset or trace file, whatever its format."""
 
     own_id: str | None
@@ -67,7 +64,7 @@ def read_lines(file: BinaryIO, path: Path) -> Iterator[Line]:
         for text in pieces:
             number += 1
             size = len(raw) if len(pieces) == 1 else len(text.encode())
-            yield Line(number, offset, size, text)
+            yield number, offset, size, text
             offset += size
 
 
@@ -80,7 +77,9 @@ def parse_row(text: str, source: Dataset | Trace, is_indexed: bool = False) -> R
         data = json_codec.decode(text.strip())
     except (ValueError, RecursionError):
         return None
-    may_be_too_deep = not is_indexed and text.count("[") + text.count("{") > limits.NESTING
+    may_be_too_deep = (
+        not is_indexed and len(text) > 2 * limits.NESTING and text.count("[") + text.count("{") > limits.NESTING
+    )
     if not isinstance(data, dict) or (may_be_too_deep and is_too_deep(data)):
         return None
     if isinstance(source, Dataset):

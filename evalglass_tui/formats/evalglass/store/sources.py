@@ -92,7 +92,7 @@ class SourceIndex(ExampleSource):
                 return file.read()
             allowed = (index for index, name in enumerate(self.example_ids) if name not in self.forbidden_ids)
             kept = {number for index in allowed for number, _, _ in self._spans_of(index)}
-            texts = (line.text.strip() if line.number in kept else "" for line in read_lines(file, self.path))
+            texts = (text.strip() if number in kept else "" for number, _, _, text in read_lines(file, self.path))
             return "".join(f"{text}\n" for text in texts).encode()
 
     @contextmanager
@@ -147,32 +147,33 @@ class SourceIndex(ExampleSource):
         source = self.source
         index_of_trace: dict[str | None, int] = {}
         file_size = self.stamp.size if self.stamp else 0
-        size = file_size if self._saved is None else len(self._saved)
+        total = file_size if self._saved is None else len(self._saved)
+        trace = source if isinstance(source, Trace) else None
         with self._open() as file:
-            for line in read_lines(file, self.path):
-                if line.number % _REPORT_EVERY == 0:
-                    progress.report("indexing sources", line.offset / max(size, 1))
-                row = parse_row(line.text, source)
+            for number, offset, size, text in read_lines(file, self.path):
+                if number % _REPORT_EVERY == 0:
+                    progress.report("indexing sources", offset / max(total, 1))
+                row = parse_row(text, source)
                 if row is None:
-                    if not self._first_bad_line and line.text.strip():
-                        self._first_bad_line = line.number
+                    if not self._first_bad_line and text.strip():
+                        self._first_bad_line = number
                     continue
-                span = line.number, line.offset, line.size
-                unit_id = f"{source.name}#{line.number}"
+                span = number, offset, size
+                unit_id = f"{self.name}#{number}"
                 example_id = row.own_id or unit_id
-                if isinstance(source, Trace):
+                if trace:
                     if self._stepwise:
-                        example_id = f"{source.unit}:{row.trace_id}"
-                        row = row._replace(is_an_agents_step=source.unit != "session")
+                        example_id = f"{trace.unit}:{row.trace_id}"
+                        row.is_an_agents_step = trace.unit != "session"
                     unit_id = example_id
-                if line.number in rejected_lines:
-                    row = row._replace(is_rejected=True)
+                if number in rejected_lines:
+                    row.is_rejected = True
                 if on_row:
                     on_row(example_id, row)
                 if row.is_forbidden:
                     self.forbidden_ids.add(example_id)
                 if row.is_rejected:
-                    if isinstance(source, Trace) and self._stepwise and source.format != "local":
+                    if trace and self._stepwise and trace.format != "local":
                         self._unscored_steps.setdefault(row.trace_id, []).append(span)
                     continue
                 # A row whose trace has been seen before is a later step of that trace's example.
