@@ -224,7 +224,7 @@ def compare(**params: Any) -> None:
     A PATH stands for each of its latest runs, so one folder of logs, or one file with several columns, is enough.
     With --metric, it also lists the examples on which the runs disagree. It exits 0 whoever is best.
     """
-    from evalglass_tui.cli.review import compare
+    from evalglass_tui.cli.compare import compare
 
     compare(**params)
 

@@ -1,4 +1,4 @@
-"""The `diff`, `promote` and `compare` commands, which judge runs against each other."""
+"""The `diff` and `promote` commands, which judge a candidate against its parent."""
 
 import shlex
 from dataclasses import replace
@@ -12,7 +12,6 @@ from evalglass_tui.cli.shared import (
     console,
     has_terminal,
     print_trimmed,
-    showing_progress,
     warn,
     warn_of_unused_waivers,
     working,
@@ -21,11 +20,8 @@ from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import SETTINGS_FILE, short_path
 from evalglass_tui.json_codec import to_json
 from evalglass_tui.lookup import Lookup
-from evalglass_tui.model.scores import Rows
 from evalglass_tui.notes.file import has_notes
 from evalglass_tui.present.comment import as_comment
-from evalglass_tui.present.comparison.exports import comparison_document, comparison_markdown, printed_comparison
-from evalglass_tui.present.comparison.page import full_width
 from evalglass_tui.present.junit import review_junit
 from evalglass_tui.present.layout import and_more, section
 from evalglass_tui.present.presenter import ReviewOutput
@@ -37,9 +33,7 @@ from evalglass_tui.present.text import safe
 from evalglass_tui.review.concerns import checked_waivers
 from evalglass_tui.review.movers import ReviewedMovers
 from evalglass_tui.review.review import Review, ReviewOptions
-from evalglass_tui.triage.query import parse
 from evalglass_tui.wording import join_with_and
-from evalglass_tui.workspace import comparing
 from evalglass_tui.workspace.workspace import Workspace
 
 _REFUSED = 1
@@ -125,25 +119,19 @@ def _review_output(workspace: Workspace, reviewed: Review, parent_flag: str, app
     movers = ReviewedMovers.of(reviewed, workspace.items(parent, "parent", with_text), candidate_items)
     command = f"evalglass-tui items PATH{parent_flag} --filter is:changed"
 
-    def worst_movers() -> tuple[Rows, int]:
-        """Returns the first few movers, and how many more there are."""
-        rows = movers.select(parse("is:changed"))
-        shown = rows[~movers.is_jitter[rows]][:_MOVERS_PRINTED]
-        return shown, len(rows) - len(shown) if len(shown) else 0
-
     def text() -> RenderableType:
         has_text = candidate.ref.features.holds_its_text
         shown = movers
         if has_text:
             shown = replace(movers, candidate=replace(candidate_items, examples=workspace.examples(candidate)))
-        rows, hidden = worst_movers()
+        rows, hidden = movers.worst(_MOVERS_PRINTED)
         listing = movers_listing(shown, rows, with_gist=has_text) if len(rows) else None
         more = and_more(hidden, f", which {command} lists")
         return printed_review(reviewed, section("Movers, worst first", listing, more))
 
     return ReviewOutput(
         text,
-        markdown=lambda: review_markdown(movers, *worst_movers(), command, approval),
+        markdown=lambda: review_markdown(movers, *movers.worst(_MOVERS_PRINTED), command, approval),
         document=lambda: review_document(reviewed, movers.diff),
     )
 
@@ -202,27 +190,3 @@ def _user_agrees(question: str, yes: bool) -> bool:
     if not yes and not has_terminal():
         raise UserError("Nothing was written: there is no terminal to ask in. Add --yes.")
     return yes or click.confirm(safe(question))
-
-
-def compare(
-    paths: tuple[Path, ...],
-    names: tuple[str, ...],
-    form: str,
-    as_json: bool,
-    include_forbidden: bool,
-    lookup: Lookup,
-) -> None:
-    workspace = Workspace(lookup, include_forbidden)
-    with working(workspace):
-        refs = [ref for path in paths or (Path(),) for ref in workspace.catalog.find_current(path, in_each_folder=True)]
-        comparison = comparing.compare(workspace, refs, names)
-    if as_json or form == "json":
-        click.echo(to_json(comparison_document(comparison, bool(names))))
-    elif form == "markdown":
-        click.echo(as_comment(comparison_markdown(comparison)))
-    else:
-        with showing_progress():
-            sides = [workspace.items(run, "parent") for run in comparison.runs] if names else []
-        out = console()
-        out.width = max(out.width, full_width(comparison))  # no run may be cut
-        print_trimmed(out, printed_comparison(comparison, sides))

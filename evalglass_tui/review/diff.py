@@ -68,7 +68,7 @@ class MetricDiff:
         """For each example, whether its id has several scores in either run."""
         return (self.before.scores > 1) | (self.after.scores > 1)
 
-    @property
+    @cached_property
     def differences(self) -> Floats:
         """The candidate's value minus the parent's, for each paired example."""
         with np.errstate(over="ignore"):
@@ -323,8 +323,8 @@ def _mark_changed_texts(metric: MetricDiff, old: ScoreTable, new: ScoreTable) ->
 
 def _classify_moves(before: PerExample, after: PerExample, direction: Direction | None) -> Moves:
     old, new = before.value, after.value
-    with np.errstate(over="ignore"):
-        is_same = np.isclose(new, old, rtol=0, atol=TOLERANCE)
+    with np.errstate(over="ignore", invalid="ignore"):
+        is_same = (new == old) | (abs(new - old) <= TOLERANCE)
     # The first condition that holds names the move. If none does, the example got worse.
     conditions = {
         "dropped": after.row == ABSENT,
@@ -336,5 +336,5 @@ def _classify_moves(before: PerExample, after: PerExample, direction: Direction 
         "changed": np.full(len(old), direction is None),
         "better": (new > old) == (direction == "higher_is_better"),
     }
-    codes = [MOVES.index(move) for move in conditions]
-    return np.select(list(conditions.values()), codes, MOVES.index("worse")).astype(np.int8)
+    codes = [np.int8(MOVES.index(move)) for move in conditions]
+    return np.select(list(conditions.values()), codes, np.int8(MOVES.index("worse")))

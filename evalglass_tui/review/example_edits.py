@@ -1,7 +1,7 @@
 """The examples' part of the check for edits: what differs in them, and whether a gain comes from their outputs."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import compress
 
@@ -21,6 +21,7 @@ from evalglass_tui.stats.pairing import paired_delta
 from evalglass_tui.wording import first_few, plural
 
 _KEYS_IN_A_REMEDY = 6
+_REPORT_EVERY = 16
 _NOW_RECORDED = "whose output the task made in the parent, and is now read from the dataset"
 
 
@@ -44,12 +45,13 @@ def example_edits(diff: Diff, before: RunInputs, after: RunInputs) -> ReviewFind
         return findings
     if unknown := len(shared) - len(known):
         findings.unchecked.append(f"changes to {plural(unknown, 'example')} {after.why_no_digest}")
-    findings.concerns += _passes_by_copies(diff, after.examples)
+    if len(known) < len(after.examples):
+        findings.concerns += _passes_by_copies(diff, after.examples)
     return findings + _output_findings(diff, shared, set(findings.edited), before, after)
 
 
 def _known_to_both(names: list[str], old: Mapping[str, str] | None, new: Mapping[str, str] | None) -> list[str]:
-    return [name for name in names if name in old and name in new] if old and new else []
+    return list(filter(new.__contains__, filter(old.__contains__, names))) if old and new else []
 
 
 def _edited_examples_finding(diff: Diff, edited: list[str], code: str, message: str) -> ReviewFindings:
@@ -138,15 +140,18 @@ def _is_without_effect(
         if (has_moved & is_among[metric.after.row]).any():
             return False
     try:
-        return all(_has_same_output(name, before, after) for name in examples)
+        return all(_has_same_output(before, after, examples))
     except InputError:
         return False
 
 
-def _has_same_output(example: str, before: RunInputs, after: RunInputs) -> bool:
-    progress.report("comparing outputs")
-    output = after.output_digest(example)
-    return output is not None and output == before.output_digest(example)
+def _has_same_output(before: RunInputs, after: RunInputs, examples: Sequence[str]) -> Iterator[bool]:
+    """Yields, for each example, whether its output is known to be the same in both runs."""
+    for done, name in enumerate(examples):
+        if done % _REPORT_EVERY == 0:
+            progress.report("comparing outputs")
+        output = after.output_digest(name)
+        yield output is not None and output == before.output_digest(name)
 
 
 def _passes_by_copies(diff: Diff, examples: Mapping[str, str]) -> Iterator[Concern]:
@@ -156,8 +161,6 @@ def _passes_by_copies(diff: Diff, examples: Mapping[str, str]) -> Iterator[Conce
     """
     scores = diff.candidate.scores
     in_parent = diff.parent.scores.example.code_of
-    if examples.keys() <= in_parent.keys():
-        return
     seen = {digests for name, digests in examples.items() if name in in_parent}
     copies = []
     for name, digests in examples.items():
@@ -213,12 +216,11 @@ def _with_identical_outputs(
         if not metric.is_usage:
             has_gained[ids.codes[metric.after.row[metric.moves == MOVES.index("better")]]] = True
 
-    def is_identical(name: str) -> bool:
-        return name not in edited and _has_same_output(name, before, after)
-
-    if not any(is_identical(name) for name in shared if has_gained[ids.code_of[name]]):
+    unedited = [name for name in shared if name not in edited] if edited else shared
+    gainers = list(compress(unedited, has_gained[ids.codes_of(unedited)].tolist()))
+    if not any(_has_same_output(before, after, gainers)):
         return []
-    return list(filter(is_identical, shared))
+    return list(compress(unedited, _has_same_output(before, after, unedited)))
 
 
 def _unexplained_gains(diff: Diff, identical: list[str], which: str, summary: str = "") -> ReviewFindings:

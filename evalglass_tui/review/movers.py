@@ -4,16 +4,17 @@ Rows number the candidate's scores first, and then the parent's. Of the parent's
 listed.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from evalglass_tui import progress
 from evalglass_tui.history.patterns import PATTERNS
-from evalglass_tui.model.scores import NO_ROWS, Mask, Rows
+from evalglass_tui.model.scores import Codes, Mask, Rows
 from evalglass_tui.notes.notebook import STATES
 from evalglass_tui.review.advice import slices_of_move
 from evalglass_tui.review.diff import MOVES, REAL_MOVES, Diff, MetricDiff, Moves, diff_runs
@@ -29,6 +30,8 @@ MOVER_ORDERS = ("worst first", "best first", "as recorded")
 UNPAIRED = -1
 """The move of a row that does not stand for an example in the diff."""
 _GAINS = ("better", "regained", "added")
+_COMINGS_AND_GOINGS = ("lost", "regained", "dropped", "added")
+_USAGE_LAST = (False, True)  # or the jitter of timings would bury the scores that moved
 
 
 class _PairedRows(NamedTuple):
@@ -36,7 +39,7 @@ class _PairedRows(NamedTuple):
 
     moves: Moves
     """The row's index into MOVES, or UNPAIRED."""
-    parent_rows: Rows
+    parent_rows: Codes
     """The parent's row for the same example and metric, or ABSENT."""
     is_repeated: Mask
     """Whether the row's example id has several scores."""
@@ -58,16 +61,17 @@ class Movers:
     def __len__(self) -> int:
         return len(self.order("as recorded"))
 
-    def _rows_of(self, metric: MetricDiff) -> Rows:
+    def _rows_of(self, metric: MetricDiff, places: Rows | slice = slice(None)) -> Rows:
         """Returns the row that stands for each of a metric's examples: the candidate's, or else the parent's."""
-        return np.where(metric.after.row == ABSENT, metric.before.row + len(self.candidate), metric.after.row)
+        before, after = metric.before.row[places], metric.after.row[places]
+        return np.where(after == ABSENT, before + len(self.candidate), after)
 
     @cached_property
     def _paired_rows(self) -> _PairedRows:
         size = len(self.candidate) + len(self.parent)
         offset = len(self.candidate)
         moves = np.full(size, UNPAIRED, dtype=np.int8)
-        parent_rows = np.full(size, ABSENT, dtype=np.intp)
+        parent_rows = np.full(size, ABSENT, dtype=np.int32)
         is_repeated = np.zeros(size, dtype=bool)
         for metric in self.diff.metrics.values():
             progress.report("comparing")
@@ -151,22 +155,29 @@ class Movers:
         offset = len(self.candidate)
         if name == "as recorded":
             return np.flatnonzero((moves != UNPAIRED) | (np.arange(len(moves)) < offset))
-        by_size = [NO_ROWS]  # sizes compare only within a metric, so the metrics that can gate come first
-        for metric in sorted(self.diff.metrics.values(), key=lambda metric: not metric.can_gate):
-            progress.report("sorting")
-            with np.errstate(over="ignore"):
-                size = np.nan_to_num(abs(metric.after.value - metric.before.value))
-            rows = self._rows_of(metric)
-            by_size.append(rows[np.argsort(-size, kind="stable")])
-        rows = np.concatenate([*by_size, np.flatnonzero(moves[:offset] == UNPAIRED)])
-        move_order = MOVES if name == "worst first" else sorted(MOVES, key=lambda move: move not in _GAINS)
-        # The extra entry ranks UNPAIRED, which as an index of -1 picks the last.
-        rank = np.array([*map(move_order.index, MOVES), len(MOVES)], dtype=np.int8)
+        unpaired = np.flatnonzero(moves[:offset] == UNPAIRED)
         usage = [name for name, metric in self.diff.metrics.items() if metric.is_usage]
-        is_usage = np.concatenate([side.scores.metric.is_one_of(usage) for side in (self.candidate, self.parent)])
-        # Usage metrics go last, or the jitter of timings would bury the scores that moved.
-        usage_penalty = is_usage[rows] * np.int8(len(rank))
-        return rows[np.argsort(rank[moves[rows]] + usage_penalty, kind="stable")]
+        of_usage = self.candidate.scores.metric.is_one_of(usage)[unpaired]
+        move_order = MOVES if name == "worst first" else sorted(MOVES, key=lambda move: move not in _GAINS)
+        parts: list[Rows] = []
+        for is_usage in _USAGE_LAST:
+            parts += (self._largest_first(*own) for own in self._kinds_of_move(move_order, is_usage))
+            parts.append(unpaired[of_usage == is_usage])
+        return np.concatenate(parts)
+
+    def _kinds_of_move(self, moves: Sequence[str], is_usage: bool) -> Iterator[tuple[MetricDiff, str]]:
+        """Yields each of these moves with each metric that has it, either the usage metrics or the others."""
+        metrics = [metric for metric in self.diff.metrics.values() if metric.is_usage == is_usage]
+        metrics.sort(key=lambda metric: not metric.can_gate)  # sizes compare only within a metric
+        return ((metric, move) for move in moves for metric in metrics if metric.counts[move])
+
+    def _largest_first(self, metric: MetricDiff, move: str) -> Rows:
+        """Returns the rows that made one move in one metric."""
+        progress.report("sorting")
+        places = np.flatnonzero(metric.moves == MOVES.index(move))
+        with np.errstate(over="ignore"):
+            size = np.nan_to_num(abs(metric.after.value[places] - metric.before.value[places]))
+        return self._rows_of(metric, places[np.argsort(-size, kind="stable")])
 
     def means_of(self, rows: Rows) -> dict[str, Mean]:
         """Returns the candidate's mean in each metric over these rows."""
@@ -236,10 +247,20 @@ class ReviewedMovers(Movers):
         """For each row, whether it only went up or down in one of `steady_amounts`."""
         sides = (self.candidate, self.parent)
         is_steady = np.concatenate([side.scores.metric.is_one_of(self.steady_amounts) for side in sides])
-        is_jitter: Mask = is_steady & ~np.any(
-            [self.flags[move] for move in ("lost", "regained", "dropped", "added")], 0
-        )
+        is_jitter: Mask = is_steady & ~np.any([self.flags[move] for move in _COMINGS_AND_GOINGS], 0)
         return is_jitter
+
+    def worst(self, most: int) -> tuple[Rows, int]:
+        """Returns the first few rows that changed, jitter aside, and how many more there are. It sorts no others."""
+        kinds = [kind for is_usage in _USAGE_LAST for kind in self._kinds_of_move(REAL_MOVES, is_usage)]
+        rows = (
+            row
+            for metric, move in kinds
+            if move in _COMINGS_AND_GOINGS or metric.name not in self.steady_amounts
+            for row in self._largest_first(metric, move)
+        )
+        shown = np.fromiter(islice(rows, most), np.intp)
+        return shown, sum(metric.counts[move] for metric, move in kinds) - len(shown) if len(shown) else 0
 
 
 def movers_of(parent: Items, candidate: Items, is_rescoring: bool = False) -> Movers:

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from evalglass_tui import progress
 from evalglass_tui.errors import UserError
-from evalglass_tui.files.committed import CommittedFiles
 from evalglass_tui.model.ref import RunRef
 from evalglass_tui.model.run import Run
 from evalglass_tui.review.diff import diff_runs
@@ -40,6 +39,8 @@ def _read(refs: list[RunRef], candidate: Run, loader: Loader) -> Iterator[Run]:
 
 def _earlier_baselines(reader: HistoryReader, baseline: RunRef) -> list[RunRef]:
     """Returns the last few versions that a baseline's file had in git before this one, newest first."""
+    from evalglass_tui.files.committed import CommittedFiles  # git is slow to import, and few reviews need it
+
     repository = reader.revisions.repository
     revision = baseline.committed.revision if baseline.committed else None
     refs: list[RunRef] = []

@@ -8,9 +8,10 @@ import pytest
 
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.review.concerns import CODES
-from evalglass_tui.review.movers import movers_of
+from evalglass_tui.review.movers import ReviewedMovers, movers_of
 from evalglass_tui.triage.items import Items
 from evalglass_tui.triage.query import parse
+from tests.support.memory import review_in_memory, run_in_memory
 from tests.support.projects import EVALUATOR, GATE, Project, metric, promotion_of, row, rows
 from tests.support.reviews import EIGHT_OF_TEN, LAX, edit_gold, gated, promote, repeats, reviewed
 
@@ -219,3 +220,30 @@ def test_an_example_with_repeats_is_listed_by_its_worst_score_with_its_own_means
     listed = movers.select(parse("is:changed"), "as recorded").tolist()
     assert listed == [0, 4]
     assert [movers.means(place) for place in listed] == [((1, 2), (0.5, 2)), ((0.5, 2), (1, 2))]
+
+
+def test_the_worst_movers_go_by_move_then_metric_then_size_and_usage_comes_last():
+    usage = {"is_usage": True, "direction": "lower_is_better"}
+    before = {"cost": [1, 1, 1, 1], "a": [1, 1, 1, 0], "b": [1, 1, 0.5, 1]}
+    after = {"cost": [3, 5, 3, 3], "a": [0.8, None, 0.1, 1], "b": [1, 0, 0.6]}
+    runs = [run_in_memory(side, cost=usage) for side in (before, after)]
+    movers = ReviewedMovers.of(review_in_memory(*runs), *(Items(run, Examples.none(run.scores)) for run in runs))
+
+    def named(rows):
+        return " ".join(side.scores.metric[row] + side.scores.example[row] for side, row in map(movers.side_of, rows))
+
+    expected = "a2 a0 b1 a1 b3 a3 b2 cost1 cost0 cost2 cost3"
+    assert named(movers.select(parse("is:changed"))) == expected
+    assert named(movers.select(parse("is:changed"), "best first")).startswith("a3 b2 a2 a0 b1")
+    for most, more in ((3, 8), (20, 0)):
+        rows, hidden = movers.worst(most)
+        assert (named(rows).split(), hidden) == (expected.split()[:most], more)
+
+
+def test_a_cost_that_only_jitters_is_counted_among_the_movers_and_not_listed():
+    usage = {"is_usage": True, "direction": "lower_is_better"}
+    sides = {"cost": [10, 11], "a": [1, 1]}, {"cost": [11, 10], "a": [1, 0]}
+    runs = [run_in_memory(side, cost=usage) for side in sides]
+    movers = ReviewedMovers.of(review_in_memory(*runs), *(Items(run, Examples.none(run.scores)) for run in runs))
+    rows, hidden = movers.worst(10)
+    assert (runs[1].scores.metric.take(rows), hidden) == (["a"], 2)

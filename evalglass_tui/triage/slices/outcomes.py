@@ -83,7 +83,8 @@ class Outcomes:
 
     def is_worse_in(self, inside: Mask, outside: Mask) -> bool:
         """Whether the mean badness is higher inside than outside. The test goes by ranks, and the mean must agree."""
-        return mean(self.badness[inside & self.is_tested]) > mean(self.badness[outside & self.is_tested])
+        within, without = (mean(self.badness.compress(side & self.is_tested)) for side in (inside, outside))
+        return within > without
 
 
 def outcomes_of(

@@ -3,7 +3,7 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from itertools import accumulate, count
 
 import numpy as np
@@ -70,8 +70,7 @@ class TextCollector:
             if content.has(shape):
                 self._shape_examples.append(example)
                 self._shape_labels.append(label)
-        paths = dict.fromkeys(path for path, _ in content.fields)
-        for path in dict.fromkeys(["", *(prefix for whole in paths for prefix in _prefixes(whole))]):
+        for path in _with_prefixes(tuple(dict(content.fields))):
             self._paths.add(example, path, (path, ""))
         for path, text in content.fields:
             if len(text) <= _LONGEST_VALUE:
@@ -118,9 +117,11 @@ class TextCollector:
                 yield Ranges("form", self._field, lowest, highest, partial(_range_condition, self._field, path))
 
 
-def _prefixes(path: str) -> Iterator[str]:
-    """Yields each path that leads to this one, and then the path itself: "a", "a.b", "a.b.c"."""
-    return accumulate(path.split(".", limits.NESTING), "{}.{}".format)
+@lru_cache(16)  # most examples have the same fields
+def _with_prefixes(paths: tuple[str, ...]) -> list[str]:
+    """Returns these paths and all that lead to them, each once: "", "a", "a.b" and "a.b.c" for the last."""
+    prefixes = (prefix for path in paths for prefix in accumulate(path.split(".", limits.NESTING), "{}.{}".format))
+    return list(dict.fromkeys(["", *prefixes]))
 
 
 def _name_and_term_start(field: str, path: str) -> tuple[str, str]:

@@ -7,7 +7,6 @@ from evalglass_tui.baseline.receipt import read_receipt, receipt_path, saved_fie
 from evalglass_tui.errors import UserError
 from evalglass_tui.files.paths import exists
 from evalglass_tui.formats.evalglass.review.capture import saved_inputs
-from evalglass_tui.formats.evalglass.review.committed_inputs import inputs_at_last_change
 from evalglass_tui.formats.evalglass.review.context import is_saved_since_written
 from evalglass_tui.formats.evalglass.review.inputs import todays_inputs
 from evalglass_tui.formats.evalglass.review.rows import RowDigests, TodaysRows
@@ -38,6 +37,9 @@ class InputsLookup:
         else:
             inputs = _parent_inputs(run, notices, self._today)
             if use == "parent" and not inputs.source and run.ref.role == "baseline":
+                # Git is slow to import, and few reviews need it.
+                from evalglass_tui.formats.evalglass.review.committed_inputs import inputs_at_last_change
+
                 inputs = inputs_at_last_change(run, self._revisions(run.home)) or inputs
         if use == "history":
             return (

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
+from functools import lru_cache
 from typing import Any
 
 from evalglass_tui.formats.evalglass.schema.config import Config, Gating, Judge, MetricSpec
@@ -49,7 +50,10 @@ def framework_name(fingerprint: str | None) -> str | None:
 
 def example_digests(ids: Sequence[str]) -> dict[str, str]:
     """Returns the two fingerprints that follow from a run's example ids."""
-    return {"example": digest(ids), "evidence": digest({"example_count": len(ids)})}
+    return {"example": _digest_of_ids(tuple(ids)), "evidence": digest({"example_count": len(ids)})}
+
+
+_digest_of_ids = lru_cache(1)(digest)  # a review asks about the same ids for both runs, and for their sources
 
 
 def rebuilds_examples(ids: Sequence[str], dimensions: Mapping[str, str]) -> bool:
