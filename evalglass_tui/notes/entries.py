@@ -44,7 +44,7 @@ class ImportedSample(msgspec.Struct, frozen=True):
     """How many examples the run had at the time."""
 
 
-class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, cache_hash=True):
     """One line of the notes file: a tag, note or label, or the clearing or undoing of earlier entries.
 
     It holds every field of the `Subject` that it is about.

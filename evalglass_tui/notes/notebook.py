@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -78,6 +78,9 @@ class ItemNotes:
     seen: list[Entry] = field(default_factory=list)
     """The entries of any kind that were written since the output last changed."""
 
+    def __add__(self, later: "ItemNotes") -> "ItemNotes":
+        return ItemNotes(*(getattr(self, part.name) + getattr(later, part.name) for part in fields(self)))
+
     @property
     def tag_names(self) -> list[str]:
         return list(dict.fromkeys(entry.value for entry in self.tags))
@@ -113,14 +116,15 @@ class TriageCounts(NamedTuple):
 class Notebook:
     """The entries of the notes file, placed on the rows of one run. It never changes: writing returns a new one."""
 
-    def __init__(self, subjects: Subjects) -> None:
+    def __init__(self, subjects: Subjects, earlier: "Notebook | None" = None) -> None:
+        """Reads the notes file. If entries were only added since an `earlier` notebook, only those are placed."""
         self.subjects = subjects
         self.run = subjects.run
         self.file = NotesFile.of(subjects.run)
         self.contents = Contents() if subjects.examples.is_being_read else self.file.read()
         self.left_behind: list[Entry] = []
         """The entries about examples that this run does not have, or has with another input."""
-        self.by_row: Mapping[int, ItemNotes] = self._place_entries()
+        self.by_row: Mapping[int, ItemNotes] = self._place_entries(earlier)
         self._triaged: dict[str | None, TriageCounts] = {}
         self._verdicts: dict[str, Verdicts] = {}
 
@@ -129,10 +133,14 @@ class Notebook:
         """Returns a run's notebook. It reads the unrestricted examples, as a data policy hides text but not digests."""
         return cls(Subjects(run, examples.unrestricted or examples))
 
-    def _place_entries(self) -> dict[int, ItemNotes]:
+    def _place_entries(self, earlier: "Notebook | None") -> dict[int, ItemNotes]:
         """Returns the notes of each row that has any, and fills `left_behind`."""
-        by_row: defaultdict[int, ItemNotes] = defaultdict(ItemNotes)
         entries = self.contents.entries
+        kept: Mapping[int, ItemNotes] = {}
+        if earlier and entries[: len(earlier.contents.entries)] == earlier.contents.entries:
+            entries = entries[len(earlier.contents.entries) :]
+            kept, self.left_behind = earlier.by_row, list(earlier.left_behind)
+        by_row: defaultdict[int, ItemNotes] = defaultdict(ItemNotes)
         for entry, rows in zip(entries, self.subjects.place(entries), strict=True):
             is_of_this_series = entry.series == self.subjects.series
             if is_of_this_series and not rows:
@@ -153,7 +161,7 @@ class Notebook:
                     item.stale_labels.append(entry)
                 if has_seen_output(entry, subject):
                     item.seen.append(entry)
-        return dict(by_row)
+        return {**kept, **{row: kept[row] + item if row in kept else item for row, item in by_row.items()}}
 
     def __getitem__(self, row: int) -> ItemNotes:
         return self.by_row.get(row) or ItemNotes()
@@ -177,7 +185,7 @@ class Notebook:
         return not self.subjects.examples.is_being_read and self.file.stamps != self.contents.stamps
 
     def up_to_date(self) -> "Notebook":
-        return Notebook(self.subjects) if self.is_outdated else self
+        return Notebook(self.subjects, self) if self.is_outdated else self
 
     def check_writable(self) -> None:
         if self.subjects.examples.is_being_read:
