@@ -144,18 +144,14 @@ def _delimited(path: Path) -> Sheet:
 
 
 def _split_rows(path: Path) -> list[list[str]]:
-    from clevercsv import Detector
-
     csv.field_size_limit(limits.LINE_BYTES)
     rows: list[list[str]] = []
     with open_text(path, limits.TABLE_BYTES) as file:
         start = file.read(_SNIFFED_CHARACTERS)
         if not start.strip():
             raise InputError(path, "the file is empty")
-        # Only double quotes are read as quotes. The single ones of a printed Python list would mislead the detector.
-        dialect = Detector().detect(start.replace("\0", "").replace("'", ""), _DELIMITERS)
         file.seek(0)
-        reader = csv.reader(file, delimiter=(dialect and dialect.delimiter) or ",", skipinitialspace=True, strict=True)
+        reader = csv.reader(file, delimiter=_delimiter_in(start), skipinitialspace=True, strict=True)
         try:
             for first in reader:
                 rows.append(first)
@@ -166,6 +162,16 @@ def _split_rows(path: Path) -> list[list[str]]:
             cause = f"not CSV: {error}. Is a quote left open, or not doubled inside a cell?"
             raise InputError(path, cause, f"row {len(rows) + 1:,}") from None
     return rows
+
+
+def _delimiter_in(text: str) -> str:
+    if not any(rival in text for rival in _DELIMITERS if rival != ","):
+        return ","  # the detector could say nothing else, and takes an eighth of a second to import
+    from clevercsv import Detector
+
+    # Only double quotes are read as quotes. The single ones of a printed Python list would mislead the detector.
+    dialect = Detector().detect(text.replace("\0", "").replace("'", ""), _DELIMITERS)
+    return (dialect and dialect.delimiter) or ","
 
 
 def _header_index(rows: Sequence[list[str]]) -> int | None:
