@@ -135,7 +135,7 @@ async def test_a_median_that_got_worse_does_not_hide_behind_an_unchanged_mean(ro
     project = Project.create(root, rows([10] * 300 + [130] * 100), [spec]).as_baseline()
     project.run(rows([40] * 400))  # both have a mean of 40, and enough examples to be sure of it
     async with explore(root) as ui:
-        assert "0.000 !" in words(ui.cursor_line)
+        assert "mean 0.000 !" in words(ui.cursor_line)
         assert "median worse" in ui.text
         assert "0.000 in the mean" in ui.text
         await ui.press("question_mark", "G")

@@ -31,11 +31,11 @@ def change_of(metric: Metric, changes: Changes, trusted: bool) -> MetricChange |
 
 
 def change_cell(change: MetricChange | None) -> Text:
-    """Returns a signed change, followed by the glyph of what it amounts to."""
+    """Returns a signed change, followed by the glyph of what it amounts to. Beside a median, it says whose it is."""
     if change is None or change.delta.delta is None:
         return Text()
     size = signed(change.delta.delta), tone(change.shown_state, change.trusted)
-    return line(size, " ", glyph(change.shown_state, change.trusted))
+    return line(("mean " * change.is_of_the_mean, "muted"), size, " ", glyph(change.shown_state, change.trusted))
 
 
 def _figures(change: MetricChange, pairs: str) -> str:
