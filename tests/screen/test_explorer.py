@@ -226,6 +226,14 @@ def test_copied_is_said_only_where_the_users_own_clipboard_took_it(tmp_path, mon
     assert variable != "TERM" or (tmp_path / "clipboard").read_text() == "prüfung"
 
 
+async def test_a_filter_that_does_not_fit_says_so():
+    async with explore(DESK) as ui:
+        await ui.press("enter")
+        assert "meta.topic:renew… 23 found" in ui.text
+        await ui.press("slash", "ctrl+w", "ctrl+w", "enter")
+        assert "…" not in next(text for text in ui.lines if "metric:right_action" in text)
+
+
 async def test_ctrl_z_suspends_even_while_a_filter_is_typed(monkeypatch):
     suspended = []
     monkeypatch.setattr(Explorer, "action_suspend_process", lambda app: suspended.append(app))

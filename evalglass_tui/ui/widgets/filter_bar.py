@@ -48,6 +48,7 @@ class FilterBar(Vertical):
         with Horizontal():
             yield Bar(lambda width: line(("/", "key")), id="prompt")
             yield self.input
+            yield Bar(self._sign_of_more, id="more")
             yield Bar(lambda width: self._summary.copy(), id="summary")
         yield Bar(self._guidance, id="guidance")
 
@@ -80,7 +81,16 @@ class FilterBar(Vertical):
     def on_descendant_blur(self) -> None:
         if not self.input.has_focus and self.screen.focused is not None:
             self.input.can_focus = False
+            self.input.action_home()
             self.report(error=self._error)
+
+    def on_resize(self) -> None:
+        self.query_one("#more").refresh()
+
+    def _sign_of_more(self, _: int) -> Text:
+        """Returns an ellipsis if the filter is cut, so that a term which is out of sight cannot be missed."""
+        is_cut = cell_len(self.input.value.rstrip()) > self.input.size.width
+        return line("…" if is_cut and not self.input.has_focus else "")
 
     def _guidance(self, width: int) -> Text:
         """Returns the line under the input: the error, the note or the completions."""
