@@ -73,7 +73,7 @@ def confusion_notes(confusion: Confusion) -> Iterator[str]:
     if confusion.is_loose:
         yield "An output counts as the one label that it names."
     if OTHER in confusion.columns:
-        yield f"{OTHER} holds the outputs that are missing, or are not one of the labels."
+        yield "The column after the labels holds the outputs that are missing, or are not one of the labels."
     if len(confusion.tries.rows) > len(set(confusion.run.scores.example_key(confusion.tries.rows).tolist())):
         yield "Each repeat is counted."
     if confusion.left_out:

@@ -75,7 +75,8 @@ def _message_detail(message: Message, tools: ToolNames) -> Piece:
     others = {key: field for key, field in message.items() if key not in _KEYS_SHOWN_ELSEWHERE and field}
     if message["role"] in TOOL_ROLES:
         name = as_text(others.pop("name", None) or tools.get(call_id(message), ""))
-        return result_detail(name, stack(_result_content(content, tools), json_facts(others)), "error" in others)
+        result = None if content in (None, "") and "error" in others else _result_content(content, tools)
+        return result_detail(name, stack(result, json_facts(others)), "error" in others)
     pieces = [_part_detail(part, tools) for part in (*content_parts(message), *call_entries(message))]
     if others:
         pieces.append(json_facts(others))
