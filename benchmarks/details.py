@@ -46,7 +46,7 @@ def large_runs(inputs: Inputs) -> Iterator[Row]:
     small_key = probe("interface", *_with_parent(inputs, SMALL))["key"]
     for size in (100_000, MILLION):
         run, parent = _with_parent(inputs, size)
-        verify, diff = in_turn((*OURS, "verify", run), (*OURS, "diff", run, "--parent", parent), repeats=3)
+        verify, diff = in_turn((*OURS, "verify", run), (*OURS, "diff", run, "--parent", parent))
         inside, selecting = probe("interface", run, parent), probe("selecting", run)
         worst = max(_FREEZES, key=inside.__getitem__)
         yield from _about(
