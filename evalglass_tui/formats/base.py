@@ -139,7 +139,7 @@ class Format(ABC, Generic[RunT]):
         """
 
     def read_ahead(self, candidate: RunRef, parent: RunRef | None) -> None:
-        """May start to read a candidate's parent, or with None its baseline, while the candidate is being loaded."""
+        """May use other processes for a candidate's review. With no parent, that is against its baseline."""
 
     @abstractmethod
     def examples(self, run: RunT, use: Use) -> Examples:

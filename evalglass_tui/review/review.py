@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 from evalglass_tui.model.examples import Examples
@@ -139,6 +140,8 @@ def review(
     if diff is None:
         findings.unchecked.append("any change: there is no baseline to compare with")
         return _finished(Review(candidate, None, (), never_checked=format.never_checked), findings, options)
+    by_scores = cache(_judged_by_scores)
+    by_scores(diff)  # before the inputs are asked for, since another process may still be digesting them
     before = format.inputs(diff.parent, "parent")
     after = _candidates_inputs(diff, format, before)
     diff, incomparable = comparability(diff, before, after)
@@ -147,10 +150,8 @@ def review(
     regraded = keys_that_differ([before.example_versions(), after.example_versions()]) if edits.edited else []
 
     def judged(diff: Diff) -> Review:
-        of_gates = gate_findings(diff)
-        falls = with_worse_figures(judge_falls(diff), of_gates)
+        falls, on_scores = by_scores(diff)
         worse = worse_slices(diff, examples)
-        on_scores = fall_findings(diff, falls) + coverage_findings(diff, falls) + of_gates
         in_groups = list(group_concerns(diff, falls, worse, edits.rewritten))
         told = {(concern.metrics, concern.message) for concern in in_groups}
         drift = drift_from_anchor(diff, falls, before.anchor, regraded, examples, edits.rewritten)
@@ -171,6 +172,13 @@ def review(
         return _finished(begun, findings + on_scores, options)
 
     return judged(diff) if diff.is_compared else replace(judged(diff), if_compared=judged(diff.compared_except_in(())))
+
+
+def _judged_by_scores(diff: Diff) -> tuple[Mapping[str, Fall], ReviewFindings]:
+    """Returns the falls, and all the findings that need nothing but the scores."""
+    of_gates = gate_findings(diff)
+    falls = with_worse_figures(judge_falls(diff), of_gates)
+    return falls, fall_findings(diff, falls) + coverage_findings(diff, falls) + of_gates
 
 
 def with_behaviour(

@@ -217,7 +217,7 @@ class Workspace:
         return PREVIOUS if previous else None
 
     def read_ahead(self, candidate: RunRef, named: ParentChoice | None) -> None:
-        """Lets the format start on a candidate's parent, where that is known before the candidate has been read."""
+        """Lets the format use other processes for a review, where its parent is known before the candidate is read."""
         if named is None or named.ref:
             self.format(candidate.format).read_ahead(candidate, named.ref if named else None)
 

@@ -1,4 +1,4 @@
-"""A large parent is read in a second process, and the review is the same for it."""
+"""A large parent and a large dataset's digests come from other processes, and the review is the same for it."""
 
 import os
 import shutil
@@ -9,9 +9,11 @@ import pytest
 
 from evalglass_tui import progress
 from evalglass_tui.files.second_process import Reading
+from evalglass_tui.formats.evalglass.review import rows as source_digests
 from evalglass_tui.formats.evalglass.store import record, sources
 from tests.support.commands import run
-from tests.support.projects import Project, rows
+from tests.support.loading import load_run
+from tests.support.projects import Project, row, rows
 
 
 @pytest.fixture
@@ -40,6 +42,32 @@ def test_only_the_candidate_is_read_here_and_the_review_is_the_same(project, roo
     assert usual.code == 1
     assert read_here[0] == project.record
     assert not any("before" in path.parts for path in read_here) if is_named else len(read_here) == 1
+
+
+@pytest.fixture
+def digested_here(monkeypatch):
+    """Makes every dataset count as large, and lists the examples that this process digests itself."""
+    names, add = [], source_digests.RowDigests.add
+    monkeypatch.setattr(source_digests, "_WORTH_A_PROCESS", 0)
+    monkeypatch.setattr(source_digests.RowDigests, "add", lambda *given: names.append(given[1]) or add(*given))
+    return names
+
+
+def test_an_edit_is_found_in_digests_that_another_process_made(project, request):
+    project.run([row(0, 1, reference="edited"), *rows([1] * 30)[1:]])
+    usual = run("diff", project.root, "--json")
+    digested_here = request.getfixturevalue("digested_here")
+    assert run("diff", project.root, "--json") == usual
+    assert [concern["code"] for concern in usual.json["concerns"]] == ["reference_changed"]
+    assert digested_here == []
+
+
+def test_a_dataset_that_was_edited_meanwhile_is_digested_again(project, digested_here):
+    loaded, today = load_run(project.root), source_digests.TodaysRows()
+    today.digest_ahead(loaded.project, loaded.record)
+    today._ahead[-1]._results.peek()  # the old rows have been digested
+    project.write_rows(rows([1, 0]))
+    assert list(today.digests(loaded, loaded.project).examples) == ["e0", "e1"]
 
 
 def test_each_of_two_datasets_is_read_once(root, monkeypatch):

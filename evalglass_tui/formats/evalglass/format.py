@@ -39,6 +39,7 @@ class EvalGlass(Format[EvalGlassRun]):
     def __init__(self, lookup: Lookup = Lookup()) -> None:
         super().__init__(lookup)
         self.cache = RunCache(lookup.config)
+        self._awaits_review: RunRef | None = None
         self._config_state: tuple[Path, Stamp | None] | None = None
         self._last_good_project: Project | None = None
 
@@ -56,9 +57,15 @@ class EvalGlass(Format[EvalGlassRun]):
 
         if use == "parent" and self._is_in_another_checkout(ref):  # it has its own config, whatever --config says
             return open_run(ref, RunCache())
+        if ref == self._awaits_review and ref.role == "latest":
+            self._awaits_review = None
+            record = self.cache.record(ref.readable())  # first, since two records keep two cores busy
+            if project := self.cache.projects.for_run(ref.path, record.dimensions).project:
+                self._todays_rows.digest_ahead(project, record)
         return open_run(ref, self.cache, with_parent=use != "history")
 
     def read_ahead(self, candidate: RunRef, parent: RunRef | None) -> None:
+        self._awaits_review = candidate
         if parent is None:
             if project := self.cache.projects.nearest(candidate.path.parent):
                 self.cache.read_ahead(absolute(project.baseline_file))

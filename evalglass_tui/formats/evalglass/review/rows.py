@@ -1,11 +1,15 @@
 """The digests of a run's rows, and the one reading of today's sources that gives both them and the text's index."""
 
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from hashlib import blake2b, sha256
 from sys import intern
 from typing import Any, NamedTuple
 
+from evalglass_tui import limits
+from evalglass_tui.files.paths import Stamp, stamp
+from evalglass_tui.files.second_process import Reading
 from evalglass_tui.formats.evalglass.run import EvalGlassRun
 from evalglass_tui.formats.evalglass.schema.config import Project
 from evalglass_tui.formats.evalglass.schema.record import Record
@@ -16,6 +20,7 @@ from evalglass_tui.model.inputs import FROM_A_TASK, FirstStep
 
 DIGITS = 16
 """How many hexadecimal digits of a digest are kept."""
+_WORTH_A_PROCESS = limits.MIB
 _new_blake2 = blake2b(digest_size=DIGITS // 2).copy  # which is quicker than setting one up
 
 
@@ -90,6 +95,13 @@ class _Reading(NamedTuple):
     digests: RowDigests
 
 
+def _digests_alone(project: Project, record: Record) -> tuple[RowDigests, list[Stamp | None]]:
+    """Returns the digests of today's sources, and the stamps that those which could be read had."""
+    digests = RowDigests(project.config.task is not None)
+    indexes, _ = index_sources(project, record, digests.add, with_metadata=False)
+    return digests, [index.stamp for index in indexes]
+
+
 class TodaysRows:
     """Reads today's sources, and remembers the last two readings that made digests: a candidate's and its parent's.
 
@@ -98,9 +110,28 @@ class TodaysRows:
 
     def __init__(self) -> None:
         self._kept: deque[_Reading] = deque(maxlen=2)
+        self._ahead: tuple[Project, Record, Reading[tuple[RowDigests, list[Stamp | None]]]] | None = None
+
+    def digest_ahead(self, project: Project, record: Record) -> None:
+        """Starts to make the digests on another core, if the sources are large, for `digests` to return later."""
+        stamps = (stamp(project.root / source.path) for source in project.config.sources)
+        if sum(own.size for own in stamps if own) >= _WORTH_A_PROCESS:
+            with suppress(OSError):
+                self._ahead = project, record, Reading(lambda: _digests_alone(project, record))
+
+    def _catch_up(self) -> None:
+        """Indexes the sources that another process is digesting, and keeps both unless a file changed in between."""
+        ahead, self._ahead = self._ahead, None
+        if ahead:
+            project, record, reading = ahead
+            indexes, problems = index_sources(project, record)
+            digests, stamps = reading.result() or (None, None)
+            if digests and not problems and stamps == [index.stamp for index in indexes]:
+                self._kept.appendleft(_Reading(_how_it_is_read(project, record), indexes, digests))
 
     def digests(self, run: EvalGlassRun, project: Project) -> RowDigests:
         """Returns the digests of the rows, with any doubt that they are the run's."""
+        self._catch_up()
         problems: list[str] = []
         if (reading := self._remembered(project, run.record)) is None:
             digests = RowDigests(project.config.task is not None)

@@ -72,8 +72,10 @@ def _example_of_each_score(scores: ScoreTable, indexes: Sequence[SourceIndex]) -
     """
     unit_codes = scores.unit.codes_of(chain.from_iterable(index.unit_ids for index in indexes))
     example_codes = scores.example.codes_of(chain.from_iterable(index.example_ids for index in indexes))
-    by_unit = _sole_holder(unit_codes, len(scores.unit.values))[scores.unit.codes]
-    matches_by_unit = np.append(example_codes, NO_ROW)[by_unit] == scores.example.codes
+    by_unit = _sole_holder(unit_codes, len(scores.unit.values)).take(scores.unit.codes)
+    matches_by_unit = np.append(example_codes, np.int32(NO_ROW)).take(by_unit) == scores.example.codes
+    if matches_by_unit.all():
+        return by_unit
     example_codes[by_unit[matches_by_unit]] = NO_ROW  # these rows are taken, so no other score can match them by id
     by_example = _sole_holder(example_codes, len(scores.example.values))[scores.example.codes]
     return np.where(matches_by_unit, by_unit, by_example)
