@@ -9,6 +9,7 @@ from benchmarks import other_formats, projects
 from benchmarks.headline import MILLION, SAMPLES
 from benchmarks.inputs import Inputs
 from benchmarks.processes import (
+    CLOSE_CALL_REPEATS,
     OURS,
     VERIFIED_AND_TAKING_KEYS,
     Step,
@@ -46,7 +47,9 @@ def large_runs(inputs: Inputs) -> Iterator[Row]:
     small_key = probe("interface", *_with_parent(inputs, SMALL))["key"]
     for size in (100_000, MILLION):
         run, parent = _with_parent(inputs, size)
-        verify, diff = in_turn((*OURS, "verify", run), (*OURS, "diff", run, "--parent", parent))
+        verify, diff = in_turn(
+            (*OURS, "verify", run), (*OURS, "diff", run, "--parent", parent), repeats=CLOSE_CALL_REPEATS
+        )
         inside, selecting = probe("interface", run, parent), probe("selecting", run)
         worst = max(_FREEZES, key=inside.__getitem__)
         yield from _about(

@@ -7,7 +7,16 @@ from statistics import median
 
 from benchmarks import other_formats, projects
 from benchmarks.inputs import Inputs
-from benchmarks.processes import OURS, REPEATS, VERIFIED_AND_TAKING_KEYS, against_an_empty_app, in_turn, probe, python
+from benchmarks.processes import (
+    CLOSE_CALL_REPEATS,
+    OURS,
+    REPEATS,
+    VERIFIED_AND_TAKING_KEYS,
+    against_an_empty_app,
+    in_turn,
+    probe,
+    python,
+)
 from benchmarks.table import Row
 
 EVERYDAY, MILLION, SAMPLES, ROWS, TRANSCRIPTS = 1200, 1_000_000, 50_000, 100_000, 10_000
@@ -32,7 +41,7 @@ def everyday(inputs: Inputs) -> Iterator[Row]:
     yield Row("`--help`, against importing click", ours.seconds, click.seconds, "s", 2)
     ours, imports = in_turn((*OURS, "verify", "--strict", run), python(_IMPORTING_LIBRARIES))
     yield Row(f"`verify` of {EVERYDAY:,} scores, against importing libraries", ours.seconds, imports.seconds, "s", 1.25)
-    times = against_an_empty_app(run, *VERIFIED_AND_TAKING_KEYS)
+    times = against_an_empty_app(run, *VERIFIED_AND_TAKING_KEYS, repeats=CLOSE_CALL_REPEATS)
     yield Row("The explorer on that run, verified and taking keys, against an empty app", *times, "s", 3)
 
 

@@ -29,6 +29,8 @@ class Empty(App):
 Empty().run()
 """
 REPEATS = 11
+CLOSE_CALL_REPEATS = 31
+"""The rounds for a ratio that is nearer to its target than eleven rounds can tell."""
 _PATIENCE_SECONDS = 120
 _STYLE = re.compile(rb"\x1b\[[0-9;]*m")
 
@@ -98,10 +100,10 @@ def until_drawn(argv: Sequence[object], *steps: Step) -> tuple[float, float]:
             os.close(theirs)
 
 
-def against_an_empty_app(path: Path, *steps: Step) -> list[float]:
+def against_an_empty_app(path: Path, *steps: Step, repeats: int = REPEATS) -> list[float]:
     """The seconds that the explorer takes over these steps, and an app with one word over as many."""
     own_steps = (Step("", "drawn"), Step("z", "answered"))[: len(steps)]
     rounds = [
-        (until_drawn((*OURS, path), *steps)[0], until_drawn(python(_EMPTY_APP), *own_steps)[0]) for _ in range(REPEATS)
+        (until_drawn((*OURS, path), *steps)[0], until_drawn(python(_EMPTY_APP), *own_steps)[0]) for _ in range(repeats)
     ]
     return list(map(median, zip(*rounds, strict=True)))
