@@ -69,8 +69,6 @@ def decode_if_json(value: Any) -> Any:
 
 def _json_inside(text: str) -> Any:
     """Returns the object or list that a string holds as JSON, bare or in a code fence, or else None."""
-    if text.lstrip()[:1] not in ("{", "[", "`"):
-        return None
     fenced = _FENCED.fullmatch(text.strip())
     inner = decode_if_json(fenced[1] if fenced else text)
     return None if isinstance(inner, str) else inner
@@ -151,6 +149,5 @@ class Content:
         """The length in characters, or None with no value. For an object or a list, it is the total of its values."""
         if self.value is None:
             return None
-        if isinstance(self.value, str):
-            return len(unicodedata.normalize("NFC", self.value))
-        return sum(len(unicodedata.normalize("NFC", text)) for _, text in self.fields)
+        texts = [self.value] if isinstance(self.value, str) else [text for _, text in self.fields]
+        return sum(len(unicodedata.normalize("NFC", text)) for text in texts)
