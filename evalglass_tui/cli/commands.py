@@ -317,7 +317,7 @@ def diff(**params: Any) -> int:
 
     Exits 0 for promote, 1 otherwise, and 2 if there is no candidate or no parent.
     """
-    from evalglass_tui.cli.review import diff
+    from evalglass_tui.cli.diff import diff
 
     return diff(**params)
 
@@ -361,7 +361,7 @@ def promote(**params: Any) -> int:
 
     Each open concern needs its own --allow. Exits 0 when it is done, and 1 when it is refused or declined.
     """
-    from evalglass_tui.cli.review import promote
+    from evalglass_tui.cli.promote import promote
 
     return promote(**params)
 

@@ -4,6 +4,7 @@ import gc
 import os
 import pickle
 import signal
+import tempfile
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
@@ -25,33 +26,35 @@ class Reading(Generic[T]):
         """Starts the call. Raises OSError if no process can be started."""
         if not hasattr(os, "fork"):
             raise OSError("this system cannot fork")
-        incoming, outgoing = os.pipe()
-        self._results = os.fdopen(incoming, "rb")
-        with os.fdopen(outgoing, "wb") as pipe:
-            self._process = os.fork()
-            if not self._process:
-                try:
-                    self._results.close()
-                    _send_result(read, pipe)
-                finally:
-                    os._exit(0)  # whatever happened, it must not go on as a second copy of the command
-        weakref.finalize(self, _stop, self._process, self._results)
+        # The file has no name. Through a pipe, the two processes would take turns, at twice the time.
+        self._results = tempfile.TemporaryFile()  # noqa: SIM115
+        self._process = os.fork()
+        if not self._process:
+            try:
+                _save_result(read, self._results)
+            finally:
+                os._exit(0)  # whatever happened, it must not go on as a second copy of the command
+        self._end = weakref.finalize(self, _stop, self._process, self._results)
 
     def result(self) -> T | None:
         """Waits for the result. It is None if the call failed, for the caller to make it itself and see why."""
         try:
+            with suppress(ChildProcessError):  # it has ended, where whoever started us ignores SIGCHLD
+                os.waitpid(self._process, 0)
+            self._results.seek(0)
             result: T = pickle.load(self._results)
         except (EOFError, pickle.UnpicklingError):
             return None
+        finally:
+            self._end()
         return result
 
 
-def _send_result(read: Callable[[], object], pipe: BinaryIO) -> None:
+def _save_result(read: Callable[[], object], file: BinaryIO) -> None:
     gc.disable()
     with progress.listening(lambda *_: None):
-        # All is pickled before any is written, or the pickling would wait at a full pipe until the result is wanted.
-        pipe.write(pickle.dumps(read(), pickle.HIGHEST_PROTOCOL))
-        pipe.flush()
+        pickle.dump(read(), file, pickle.HIGHEST_PROTOCOL)
+        file.flush()
 
 
 def _stop(process: int, results: BinaryIO) -> None:

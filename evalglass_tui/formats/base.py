@@ -141,6 +141,11 @@ class Format(ABC, Generic[RunT]):
     def read_ahead(self, candidate: RunRef, parent: RunRef | None) -> None:
         """May use other processes for a candidate's review. With no parent, that is against its baseline."""
 
+    @property
+    def is_reading_inputs_ahead(self) -> bool:
+        """Whether another process is still to deliver what `inputs` returns, which a review then asks for last."""
+        return False
+
     @abstractmethod
     def examples(self, run: RunT, use: Use) -> Examples:
         """Returns the text and metadata behind a run's scores. A parent's should be as they were when it was made."""

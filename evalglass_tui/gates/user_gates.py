@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from evalglass_tui.arrays import distinct_in
 from evalglass_tui.gates.deciding import decide
 from evalglass_tui.model.gate import Decision, DecisionPolicy, Gate, GateRule, MustPass
 from evalglass_tui.model.measurement import Direction, Measurement
@@ -75,7 +76,7 @@ def _with_errored_examples(scores: ScoreTable, metric: Metric) -> Measurement:
     if len(scores.rows_of(metric.name)) and not metric.is_usage:
         return metric.measured
     has_errored = scores.status.is_one_of(["error"])
-    errored = len(np.unique(scores.example.codes[has_errored]))
+    errored = len(distinct_in(scores.example.codes[has_errored]))
     return replace(metric.measured, total=max(metric.measured.total, metric.measured.n + errored))
 
 

@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from evalglass_tui.arrays import distinct_in
 from evalglass_tui.json_codec import as_text
 from evalglass_tui.model.base import Count, Model
 from evalglass_tui.model.metric import Metric
@@ -68,7 +69,7 @@ class Column:
     def codes_of(self, values: Iterable[Any]) -> Codes:
         """Returns the code of each value, or -1 for one that the column does not hold."""
         values = tuple(values)
-        if values == self.values:  # as the ids of a run and of its source or its parent mostly are
+        if not values or values == self.values:  # as the ids of a run and of its source or its parent mostly are
             return np.arange(len(values), dtype=np.int32)
         return np.fromiter(map(self.code_of.get, values, repeat(-1)), dtype=np.int32)
 
@@ -175,7 +176,8 @@ class ScoreTable:
 
     @cached_property
     def rows_by_metric(self) -> dict[str, Rows]:
-        order = np.argsort(self.metric.codes, kind="stable")
+        narrowest = np.min_scalar_type(len(self.metric.values))  # NumPy sorts up to 16 bits twice as fast
+        order = np.argsort(self.metric.codes.astype(narrowest), kind="stable")
         ends = np.cumsum(np.bincount(self.metric.codes, minlength=len(self.metric.values)))
         return dict(zip(self.metric.values, np.split(order, ends[:-1]), strict=False))
 
@@ -237,7 +239,7 @@ class ScoreTable:
     def example_rows(self, metric: str) -> Rows:
         """Returns the rows of a metric that are examples, and so without the runner's marker rows."""
         rows = self.rows_of(metric)
-        return rows[self.is_example[rows]]
+        return rows.compress(self.is_example.take(rows))
 
     def example_rows_with(self, column: Column, ids: Sequence[str]) -> dict[str, list[int]]:
         """Returns, for each of these ids that the column holds, its rows that are examples."""
@@ -249,13 +251,13 @@ class ScoreTable:
 
     def metrics_of(self, examples: Sequence[str]) -> tuple[str, ...]:
         """Returns the metrics that have a row for any of these examples."""
-        codes = np.unique(self.metric.codes[self.example.is_one_of(examples)]).tolist()
+        codes = distinct_in(self.metric.codes[self.example.is_one_of(examples)]).tolist()
         return tuple(self.metric.values[code] for code in codes)
 
     def counting_rows(self, metric: str) -> Rows:
         """Returns the rows of a metric that enter its aggregate."""
         rows = self.rows_of(metric)
-        return rows[self.is_counted[rows]]
+        return rows.compress(self.is_counted.take(rows))
 
     def with_metrics_renamed(self, new_names: Mapping[str, str]) -> "ScoreTable":
         names = [new_names.get(name, name) for name in self.metric.values]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evalglass_tui.arrays import distinct_in
 from evalglass_tui.model.measurement import Measurement
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.scores import Mask
@@ -142,7 +143,7 @@ class Agreement:
         labels = self._labels(self.rows)
         if self.metric.is_binary:
             return []
-        thresholds = np.unique(values)
+        thresholds = distinct_in(values)
         if len(thresholds) < 2:
             return []
         if self.threshold is not None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalglass_tui import progress
+from evalglass_tui.arrays import distinct_in
 from evalglass_tui.model.measurement import Delta, Measurement
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.run import Run
@@ -90,7 +91,7 @@ def break_down(items: Items, typed_key: str, metrics: Sequence[Metric], rows: Ro
                 groups = _with_deltas(groups, diff.metrics[metric.name], items.run)
             broken_down.append(MetricBreakdown(metric, overall, _sorted_groups(groups, metric)))
     left_out = len(sizes) - len(largest)
-    examples = np.unique(items.examples.of_score[rows])
+    examples = distinct_in(items.examples.of_score[rows])
     is_nearly_unique = grouping.values_of(examples).are_nearly_unique
     return Breakdown(
         items,
@@ -133,7 +134,7 @@ def _measure_mean(run: Run, metric: Metric, rows: Rows) -> Measurement:
     is_binary = (metric.is_binary or metric.counts_passes) and bool(np.isin(values, (0, 1)).all())
     is_binary |= metric.is_binary and len(values) == len(counted)
     score_range = (0.0, 1.0) if metric.is_binary else metric.score_range
-    total = len(np.unique(scores.example_key(rows)))
+    total = len(distinct_in(scores.example_key(rows)))
     return measure(
         values, total, "mean", binary=is_binary, score_range=score_range, clusters=run.clusters_at(counted[firsts])
     )

@@ -35,7 +35,7 @@ def coverage_findings(diff: Diff, falls: Mapping[str, Fall]) -> ReviewFindings:
 
 def worst_and_best(metric: MetricDiff) -> tuple[float, float]:
     """Returns the worst and the best score of a metric: the ends of its scale, or else the extremes in the two runs."""
-    scores = np.concatenate([side.value[side.counting > 0] for side in (metric.before, metric.after)])
+    scores = np.concatenate([side.value.compress(side.counting > 0) for side in (metric.before, metric.after)])
     low, high = scale_of(metric.either, scores) or (float(scores.min()), float(scores.max()))
     return (high, low) if metric.worse_sign > 0 else (low, high)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 from evalglass_tui.model.examples import Examples
@@ -106,6 +106,9 @@ class FormatChecks(Protocol):
 
     never_checked: ClassVar[str]
 
+    @property
+    def is_reading_inputs_ahead(self) -> bool: ...
+
     def inputs(self, run: Any, use: Use, with_examples: bool = True) -> RunInputs: ...
 
     def own_findings(self, candidate: Any, diff: Diff | None) -> ReviewFindings | None: ...
@@ -140,8 +143,9 @@ def review(
     if diff is None:
         findings.unchecked.append("any change: there is no baseline to compare with")
         return _finished(Review(candidate, None, (), never_checked=format.never_checked), findings, options)
-    by_scores = cache(_judged_by_scores)
-    by_scores(diff)  # before the inputs are asked for, since another process may still be digesting them
+    by_scores = cache(partial(_judged_by_scores, examples=examples))
+    if format.is_reading_inputs_ahead:  # otherwise the inputs come first, since one reading gives them and the text
+        by_scores(diff)
     before = format.inputs(diff.parent, "parent")
     after = _candidates_inputs(diff, format, before)
     diff, incomparable = comparability(diff, before, after)
@@ -150,8 +154,7 @@ def review(
     regraded = keys_that_differ([before.example_versions(), after.example_versions()]) if edits.edited else []
 
     def judged(diff: Diff) -> Review:
-        falls, on_scores = by_scores(diff)
-        worse = worse_slices(diff, examples)
+        falls, on_scores, worse = by_scores(diff)
         in_groups = list(group_concerns(diff, falls, worse, edits.rewritten))
         told = {(concern.metrics, concern.message) for concern in in_groups}
         drift = drift_from_anchor(diff, falls, before.anchor, regraded, examples, edits.rewritten)
@@ -174,11 +177,14 @@ def review(
     return judged(diff) if diff.is_compared else replace(judged(diff), if_compared=judged(diff.compared_except_in(())))
 
 
-def _judged_by_scores(diff: Diff) -> tuple[Mapping[str, Fall], ReviewFindings]:
-    """Returns the falls, and all the findings that need nothing but the scores."""
+def _judged_by_scores(
+    diff: Diff, examples: Callable[[], Examples]
+) -> tuple[Mapping[str, Fall], ReviewFindings, tuple[Ranking, ...]]:
+    """Returns all that needs no check for edits: the falls, the findings on the scores, and where they got worse."""
     of_gates = gate_findings(diff)
     falls = with_worse_figures(judge_falls(diff), of_gates)
-    return falls, fall_findings(diff, falls) + coverage_findings(diff, falls) + of_gates
+    findings = fall_findings(diff, falls) + coverage_findings(diff, falls) + of_gates
+    return falls, findings, worse_slices(diff, examples)
 
 
 def with_behaviour(

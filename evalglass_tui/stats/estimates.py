@@ -7,6 +7,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from evalglass_tui.arrays import distinct_in
 from evalglass_tui.model.measurement import SUCCESS, Interval, Measurement
 from evalglass_tui.model.scores import Floats, Rows
 from evalglass_tui.stats.distributions import t_quantile
@@ -123,7 +124,7 @@ def student_t(
 
 def count_units(values: Floats, clusters: Clusters) -> int:
     """Returns how many independent pieces of evidence there are: the clusters, or with none, the values."""
-    return len(values) if clusters is None else len(np.unique(clusters))
+    return len(values) if clusters is None else len(distinct_in(clusters))
 
 
 def standard_error(values: Floats, clusters: Clusters = None) -> float:

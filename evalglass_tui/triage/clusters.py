@@ -16,6 +16,7 @@ import numpy as np
 import regex
 
 from evalglass_tui import progress
+from evalglass_tui.arrays import distinct_in
 from evalglass_tui.json_codec import as_text
 from evalglass_tui.model.metric import by_urgency
 from evalglass_tui.model.scores import Codes, Mask, ScoreTable
@@ -76,7 +77,7 @@ class Cause:
         """The number of items that the cause affects. One that is hit in several metrics counts once."""
         if len(self.hits) == 1:
             return self.hits[0].count
-        return len(np.unique(np.hstack([hit.subjects for hit in self.hits])))
+        return len(distinct_in(np.hstack([hit.subjects for hit in self.hits])))
 
     @property
     def metrics(self) -> list[str]:
@@ -139,7 +140,7 @@ def tool_failures(items: Items, behaviour: Behaviour) -> list[ToolFailure]:
     for deed in (deed for deed in behaviour.deeds if deed.message):
         progress.report("clustering")
         has_it = behaviour.holders(behaviour.attempts_with(deed))[items.examples.of_score]
-        failing = len(np.unique(scores.example.codes[has_it & is_in_trouble]))
+        failing = len(distinct_in(scores.example.codes[has_it & is_in_trouble]))
         counts = np.bincount(scores.metric.codes[has_it & is_a_score]).tolist()
         by_metric = {name: count for name, count in zip(scores.metric.values, counts, strict=False) if count}
         failures.append(ToolFailure(deed, behaviour.times(deed), behaviour.count_examples(deed), failing, by_metric))
@@ -208,7 +209,7 @@ def _diagnosed_hits(scores: ScoreTable) -> Iterator[Hit]:
                 messages[metric, name].setdefault(message, []).extend(subjects)
     for cluster in scores.clusters:
         key = cluster.metric, cluster.code
-        hit_subjects = np.unique(np.fromiter(chain.from_iterable(messages[key].values()), scores.subject.dtype))
+        hit_subjects = distinct_in(np.fromiter(chain.from_iterable(messages[key].values()), scores.subject.dtype))
         yield Hit(*key, cluster.severity, cluster.count, hit_subjects, messages[key])
 
 
@@ -218,7 +219,7 @@ def _undiagnosed_hits(items: Items, among: Mask) -> Iterator[Hit]:
         rows = scores.rows_of(metric.name)
         rows = rows[(scores.findings.codes[rows] == 0) & items.flags[trouble][rows] & among[rows]]
         if len(rows):
-            yield Hit(metric.name, trouble, DERIVED, len(rows), np.unique(scores.subject[rows]))
+            yield Hit(metric.name, trouble, DERIVED, len(rows), distinct_in(scores.subject[rows]))
 
 
 def shared_title(messages: Sequence[str]) -> str:

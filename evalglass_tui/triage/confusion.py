@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from evalglass_tui.arrays import distinct_in
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.examples import NO_ROW, Example, Examples
 from evalglass_tui.model.metric import Metric
@@ -118,7 +119,7 @@ class Confusion:
         return self.tries.rate(self.outputs == label, self.references == label)
 
     def rows_in(self, cell: Cell) -> Rows:
-        return np.unique(self.tries.rows[(self.references == cell.reference) & (self.outputs == cell.output)])
+        return distinct_in(self.tries.rows[(self.references == cell.reference) & (self.outputs == cell.output)])
 
     def filter_for(self, cell: Cell) -> str:
         """Returns the filter that lists a cell's items: by their text where that is exact, and otherwise by id."""

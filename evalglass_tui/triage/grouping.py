@@ -6,6 +6,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
+from evalglass_tui.arrays import distinct_in
 from evalglass_tui.errors import UserError
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.scores import NO_ROWS, Codes, Rows
@@ -66,7 +67,7 @@ def _attempts_by_value(behaviour: Behaviour, key: str) -> dict[str, Rows]:
     if key not in COUNTS:
         return {deed.name: behaviour.attempts_with(deed) for deed in behaviour.of_kind(cast(Kind, key))}
     counts = behaviour.counts[key]
-    return {str(int(count)): np.flatnonzero(counts == count) for count in np.unique(counts[~np.isnan(counts)])}
+    return {str(int(count)): np.flatnonzero(counts == count) for count in distinct_in(counts[~np.isnan(counts)])}
 
 
 def _behaviour_values(behaviour: Behaviour, attempts: dict[str, Rows], numbers: Codes) -> Values:
@@ -74,4 +75,4 @@ def _behaviour_values(behaviour: Behaviour, attempts: dict[str, Rows], numbers: 
     holders = {name: places for name, places in holders.items() if len(places)}
     places = np.concatenate([NO_ROWS, *holders.values()])
     labels = np.repeat(np.arange(len(holders)), list(map(len, holders.values())))
-    return Values(list(holders), places, labels, has_lists=len(np.unique(places)) < len(places))
+    return Values(list(holders), places, labels, has_lists=len(distinct_in(places)) < len(places))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from evalglass_tui import limits, progress
+from evalglass_tui.arrays import distinct_in
 from evalglass_tui.history.patterns import PATTERNS
 from evalglass_tui.model.examples import Example, Examples
 from evalglass_tui.model.run import Run
@@ -97,7 +98,7 @@ def _transcript_hits(term: Term, examples: Examples) -> Mask:
     if term.field in COUNTS:
         counts = behaviour.counts[term.field]
         holds = values_matcher(term)
-        wanted = [count for count in np.unique(counts[~np.isnan(counts)]).tolist() if holds([str(int(count))])]
+        wanted = [count for count in distinct_in(counts[~np.isnan(counts)]).tolist() if holds([str(int(count))])]
         return behaviour.holders(np.isin(counts, wanted))[examples.of_score]
     if term.field == "is":
         tests = [FLAGS[word] for word in term.agent_words]

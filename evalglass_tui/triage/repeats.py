@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evalglass_tui.arrays import distinct_in
 from evalglass_tui.model.measurement import Interval
 from evalglass_tui.model.metric import Metric
 from evalglass_tui.model.run import Run
@@ -68,7 +69,7 @@ def tries_of(run: Run, metric: Metric) -> Tries:
     scores = run.scores
     rows = scores.counting_rows(metric.name)
     places, repeats, values = np.zeros_like(rows), np.ones_like(rows), scores.value[rows]
-    codes = np.unique(scores.rest.codes[rows]).tolist() if run.ref.features.folds_repeats else []
+    codes = distinct_in(scores.rest.codes[rows]).tolist() if run.ref.features.folds_repeats else []
     folded = {code: own for code in codes if (own := repeat_values(run, scores.rest.values[code]))}
     if folded:
         by_row = [
@@ -136,5 +137,5 @@ def reliability_of(run: Run, metric: Metric) -> Reliability | None:
         never,
         pass_at_k=as_rate(1 - chance_that_all_are(sizes - passes)),
         pass_all_k=as_rate(chance_that_all_are(passes)),
-        left_out=len(np.unique(run.scores.example_key(run.scores.example_rows(metric.name)))) - len(sizes),
+        left_out=len(distinct_in(run.scores.example_key(run.scores.example_rows(metric.name)))) - len(sizes),
     )

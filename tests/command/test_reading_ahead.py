@@ -1,6 +1,7 @@
 """A large parent and a large dataset's digests come from other processes, and the review is the same for it."""
 
 import os
+import pickle
 import shutil
 import signal
 import time
@@ -14,6 +15,10 @@ from evalglass_tui.formats.evalglass.store import record, sources
 from tests.support.commands import run
 from tests.support.loading import load_run
 from tests.support.projects import Project, row, rows
+
+
+def wait_for(reading):
+    os.waitpid(reading._process, 0)
 
 
 @pytest.fixture
@@ -62,10 +67,38 @@ def test_an_edit_is_found_in_digests_that_another_process_made(project, request)
     assert digested_here == []
 
 
+def test_the_text_that_another_process_indexed_is_the_runs_own(project, digested_here, monkeypatch):
+    loaded, today = load_run(project.root), source_digests.TodaysRows()
+    today.digest_ahead(loaded.project, loaded.record)
+    monkeypatch.delattr(sources, "read_lines")  # this process reads no line itself
+    (index,), problems = today.indexes(loaded.project, loaded.record)
+    assert (index.example_ids, problems) == (tuple(f"e{number}" for number in range(30)), [])
+    with index.reading() as read:
+        assert read(29).input == row(29, 0)["input"]
+
+
+def test_an_index_made_ahead_is_not_lent_to_another_project(project, root, digested_here):
+    loaded, today = load_run(project.root), source_digests.TodaysRows()
+    other = load_run(Project.create(root / "other", rows([1, 0])).root)
+    today.digest_ahead(loaded.project, loaded.record)
+    assert today.indexes(other.project, other.record)[0][0].example_ids == ("e0", "e1")
+
+
+def test_with_no_room_for_the_result_the_parent_is_read_here(project, read_here, monkeypatch):
+    def dump_a_part(result, file, protocol):
+        file.write(pickle.dumps(result, protocol)[:-100])
+        file.flush()
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(pickle, "dump", dump_a_part)
+    assert run("diff", project.root).code == 1
+    assert len(read_here) == 2
+
+
 def test_a_dataset_that_was_edited_meanwhile_is_digested_again(project, digested_here):
     loaded, today = load_run(project.root), source_digests.TodaysRows()
     today.digest_ahead(loaded.project, loaded.record)
-    today._ahead[-1]._results.peek()  # the old rows have been digested
+    wait_for(today._ahead._digesting)  # the old rows have been digested
     project.write_rows(rows([1, 0]))
     assert list(today.digests(loaded, loaded.project).examples) == ["e0", "e1"]
 
@@ -98,7 +131,7 @@ def test_a_record_that_was_replaced_meanwhile_is_read_again(project, read_here):
     cache = record.RunCache()
     cache.read_ahead(project.record)
     (reading,) = cache._ahead.values()
-    reading._results.peek()  # the old record has been read
+    wait_for(reading)  # the old record has been read
     project.run(rows([1, 0, 1]))
     assert len(cache.record(project.record).scores) == 3
 
@@ -119,7 +152,6 @@ def test_a_process_that_is_interrupted_goes_no_further(tmp_path):
             (tmp_path / "went on").touch()
             os._exit(0)
     assert reading.result() is None
-    os.waitpid(reading._process, 0)
     assert not (tmp_path / "went on").exists()
 
 

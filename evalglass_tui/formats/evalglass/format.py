@@ -72,6 +72,10 @@ class EvalGlass(Format[EvalGlassRun]):
         elif not self._is_in_another_checkout(parent):
             self.cache.read_ahead(parent.readable())
 
+    @property
+    def is_reading_inputs_ahead(self) -> bool:
+        return self._todays_rows.is_reading_ahead
+
     def _is_in_another_checkout(self, ref: RunRef) -> bool:
         """Whether a run lies outside the repository of the config that the user named, and has a config of its own."""
         chosen = self.cache.projects.chosen_config

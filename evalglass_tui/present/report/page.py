@@ -15,6 +15,7 @@ from markupsafe import Markup
 from rich.theme import Theme
 
 from evalglass_tui import limits, progress
+from evalglass_tui.arrays import distinct_in
 from evalglass_tui.errors import InputError
 from evalglass_tui.model.examples import NO_ROW
 from evalglass_tui.number_text import for_reading_later
@@ -100,8 +101,8 @@ def _credentials_in_a_sample(material: Material) -> Iterator[str]:
     groups = [np.arange(len(items)), np.flatnonzero(items.is_in_trouble)]
     if material.movers is not None:
         groups.append(np.flatnonzero(material.movers.flags["worse"][: len(items)]))
-    distinct = (np.unique(items.examples.of_score[rows]) for rows in groups)
-    numbers = np.unique(np.concatenate([own[:: len(own) // _SAMPLE + 1] for own in distinct]))
+    distinct = (distinct_in(items.examples.of_score[rows]) for rows in groups)
+    numbers = distinct_in(np.concatenate([own[:: len(own) // _SAMPLE + 1] for own in distinct]))
     metric_names = material.metric_names
     with suppress(InputError):  # the examples say so themselves
         for _, example in items.examples.each(numbers[numbers != NO_ROW], "looking for credentials"):

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalglass_tui import progress
+from evalglass_tui.arrays import distinct_in
 from evalglass_tui.model.metadata import Metadata
 from evalglass_tui.model.scores import NO_ROWS, Codes, Floats, Mask, Rows
 from evalglass_tui.triage.folding import Values, as_number, values_of
@@ -208,9 +209,9 @@ def extremes(size: int, examples: Rows, numbers: Floats) -> tuple[Floats, Floats
 
 def _cuts(values: Floats) -> list[Decimal]:
     """Returns round numbers, in ascending order, that fall between the distinct values or between their quantiles."""
-    edges = np.unique(values)
+    edges = distinct_in(values)
     if len(edges) > _MOST_CUTS + 1:
-        edges = np.unique(np.quantile(values, np.linspace(0, 1, _MOST_CUTS + 1), method="nearest"))
+        edges = distinct_in(np.quantile(values, np.linspace(0, 1, _MOST_CUTS + 1), method="nearest"))
     return [_roundest(Decimal(repr(low)), Decimal(repr(high))) for low, high in pairwise(edges.tolist())]
 
 

@@ -136,6 +136,8 @@ def outcomes_of(
 
 def _is_early_repeat(places: Rows, items: Rows) -> Mask:
     """Returns a mask of the first scores of each example, as many as the example with the fewest has."""
+    if items.max(initial=0) <= 1:
+        return np.ones(len(places), dtype=bool)
     order = np.argsort(places, kind="stable")
     repeat_number = np.empty(len(places), dtype=np.intp)
     repeat_number[order] = np.arange(len(places)) - (np.cumsum(items) - items)[places[order]]

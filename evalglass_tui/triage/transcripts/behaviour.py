@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from evalglass_tui.arrays import distinct_in
 from evalglass_tui.errors import InputError
 from evalglass_tui.model.examples import NO_ROW, Examples
 from evalglass_tui.model.scores import NO_ROWS, Codes, Floats, Mask, Rows
@@ -90,7 +91,7 @@ class Behaviour:
         return np.concatenate([NO_ROWS, *(self.deeds[deed][0] for deed in deeds if deed in self.deeds)])
 
     def count_examples(self, deed: Deed) -> int:
-        return len(np.unique(self.owners[self.numbers[self.attempts_with(deed)]]))
+        return len(distinct_in(self.owners[self.numbers[self.attempts_with(deed)]]))
 
     def holders(self, attempts: Rows | Mask) -> Mask:
         """Returns, for each example's number and for NO_ROW, whether its id has one of these attempts."""

@@ -3,6 +3,7 @@
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from hashlib import blake2b, sha256
 from sys import intern
 from typing import Any, NamedTuple
@@ -102,6 +103,28 @@ def _digests_alone(project: Project, record: Record) -> tuple[RowDigests, list[S
     return digests, [index.stamp for index in indexes]
 
 
+class _ReadingAhead:
+    """Sources that other processes are indexing and digesting. There are two, since the index is needed sooner."""
+
+    def __init__(self, project: Project, record: Record) -> None:
+        self.project = project
+        self.record = record
+        self._indexing = Reading(lambda: index_sources(project, record))
+        self._digesting = Reading(lambda: _digests_alone(project, record))
+
+    @cached_property
+    def indexed(self) -> tuple[list[SourceIndex], list[str]]:
+        return self._indexing.result() or index_sources(self.project, self.record)
+
+    def finished(self) -> _Reading | None:
+        """Waits for the digests. Returns None if they failed, or a file changed between the two readings."""
+        indexes, problems = self.indexed
+        digests, stamps = self._digesting.result() or (None, None)
+        if digests and not problems and stamps == [index.stamp for index in indexes]:
+            return _Reading(_how_it_is_read(self.project, self.record), indexes, digests)
+        return None
+
+
 class TodaysRows:
     """Reads today's sources, and remembers the last two readings that made digests: a candidate's and its parent's.
 
@@ -110,28 +133,24 @@ class TodaysRows:
 
     def __init__(self) -> None:
         self._kept: deque[_Reading] = deque(maxlen=2)
-        self._ahead: tuple[Project, Record, Reading[tuple[RowDigests, list[Stamp | None]]]] | None = None
+        self._ahead: _ReadingAhead | None = None
 
     def digest_ahead(self, project: Project, record: Record) -> None:
-        """Starts to make the digests on another core, if the sources are large, for `digests` to return later."""
+        """Starts to read the sources on another core, if they are large, for `indexes` and `digests` to return."""
         stamps = (stamp(project.root / source.path) for source in project.config.sources)
         if sum(own.size for own in stamps if own) >= _WORTH_A_PROCESS:
             with suppress(OSError):
-                self._ahead = project, record, Reading(lambda: _digests_alone(project, record))
+                self._ahead = _ReadingAhead(project, record)
 
-    def _catch_up(self) -> None:
-        """Indexes the sources that another process is digesting, and keeps both unless a file changed in between."""
-        ahead, self._ahead = self._ahead, None
-        if ahead:
-            project, record, reading = ahead
-            indexes, problems = index_sources(project, record)
-            digests, stamps = reading.result() or (None, None)
-            if digests and not problems and stamps == [index.stamp for index in indexes]:
-                self._kept.appendleft(_Reading(_how_it_is_read(project, record), indexes, digests))
+    @property
+    def is_reading_ahead(self) -> bool:
+        return self._ahead is not None
 
     def digests(self, run: EvalGlassRun, project: Project) -> RowDigests:
         """Returns the digests of the rows, with any doubt that they are the run's."""
-        self._catch_up()
+        ahead, self._ahead = self._ahead, None
+        if ahead and (finished := ahead.finished()):
+            self._kept.appendleft(finished)
         problems: list[str] = []
         if (reading := self._remembered(project, run.record)) is None:
             digests = RowDigests(project.config.task is not None)
@@ -143,6 +162,8 @@ class TodaysRows:
 
     def indexes(self, project: Project, record: Record) -> tuple[list[SourceIndex], list[str]]:
         """Returns the indexes of the sources that can be read, and a message for each one that cannot."""
+        if self._ahead and self._ahead.project is project and self._ahead.record is record:
+            return self._ahead.indexed
         reading = self._remembered(project, record)
         return (reading.indexes, []) if reading else index_sources(project, record)
 

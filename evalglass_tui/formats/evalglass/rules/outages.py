@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from evalglass_tui.arrays import distinct_in
 from evalglass_tui.model.scores import Column, Finding, ScoreTable, unpack
 from evalglass_tui.wording import one_line, without_colours
 
@@ -16,7 +17,7 @@ _OF_ANY_OUTAGE = "judge evidence is not usable"
 
 def with_own_messages(scores: ScoreTable) -> ScoreTable:
     """Returns a table in which the findings of unscored items say why. Its diagnostics and clusters stay as stored."""
-    codes = np.unique(scores.rest.codes[scores.is_unscored]).tolist()
+    codes = distinct_in(scores.rest.codes[scores.is_unscored]).tolist()
     by_rest = {
         code: findings for code in codes if (findings := _telling(unpack(scores.rest.values[code]).get("diagnostics")))
     }
