@@ -159,6 +159,8 @@ class RunScreen(NotingScreen):
         """Starts to read the run's parent and its history, unless that has been started for these items."""
 
         def compared(changes: Mapping[str, MetricChange] | None, why_none: str = "") -> None:
+            if changes is None:  # there is no parent, so the screen is right as it is
+                return
             items.changes, items.why_no_changes = changes, why_none
             if (metrics := self.pane_if_made("Metrics")) and items is self.items:
                 cast("MetricsPane", metrics).changes_arrived()
