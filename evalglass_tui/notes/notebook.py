@@ -259,7 +259,7 @@ class Notebook:
         if metric not in self._triaged:
             if metric is not None:
                 failing = failing & self.run.scores.metric.is_one_of([metric])
-            seen = [row for row, item in self.by_row.items() if item.seen and failing[row]]
+            seen = np.flatnonzero(failing & self._seen).tolist()
             unsure = [
                 row
                 for row in seen

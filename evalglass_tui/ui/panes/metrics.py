@@ -82,7 +82,7 @@ class MetricsPane(Pane[Items | RunSummary]):
                 self.table.action_end(-1)
 
     def items_changed(self) -> None:
-        self.redraw_detail()
+        self.when_looked_at(self.redraw_detail)
 
     def listing(self, data: Items | RunSummary) -> Listing[Metric]:
         if isinstance(data, RunSummary):
