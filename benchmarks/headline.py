@@ -68,7 +68,8 @@ def tables(inputs: Inputs) -> Iterator[Row]:
     rounds = [probe("table_loading", file, smaller) for _ in range(REPEATS)]
     ours, bare = (median(times[key] for times in rounds) for key in ("ours", "bare"))
     yield Row(f"Loading a CSV of {ROWS:,} rows with five scores, against parsing each", ours, bare, "s", 2)
-    whole, tenth, loop = in_turn((*OURS, "verify", file), (*OURS, "verify", smaller), python(_PARSING_EACH_ROW, file))
+    commands = (*OURS, "verify", file), (*OURS, "verify", smaller), python(_PARSING_EACH_ROW, file)
+    whole, tenth, loop = in_turn(*commands, repeats=CLOSE_CALL_REPEATS)
     yield Row("`verify` of it, with its start-up, against that loop", whole.seconds, loop.seconds, "s", 2)
     yield Row("Its time, against a tenth of the rows", whole.seconds, tenth.seconds, "s", 10)
     yield Row("Its peak memory, against a tenth of the rows", whole.megabytes, tenth.megabytes, "MB", 10)

@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import sys
+from contextlib import chdir
 from pathlib import Path
 
 from evalglass_tui.formats.base import Command
@@ -94,7 +95,7 @@ def save(name: str, svg: str) -> None:
 
 if __name__ == "__main__":
     for shot in SHOTS:
-        with sample_copy() as copy:
+        with sample_copy() as copy, chdir(copy):  # so that no picture shows the temporary folder
             asyncio.run(shoot(copy, shot))
     with sample_copy() as copy:
         asyncio.run(shoot_watching(copy))

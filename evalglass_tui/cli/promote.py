@@ -22,6 +22,7 @@ from evalglass_tui.present.text import safe
 from evalglass_tui.review.concerns import checked_waivers
 from evalglass_tui.review.review import ReviewOptions
 from evalglass_tui.wording import join_with_and
+from evalglass_tui.workspace.promoting import promotion_of, undo_at
 from evalglass_tui.workspace.workspace import Workspace
 
 _REFUSED = 1
@@ -40,11 +41,11 @@ def promote(
 ) -> int:
     workspace = Workspace(lookup)
     if undo:
-        return _undo(workspace.undo(candidate, to), yes)
+        return _undo(undo_at(workspace, candidate, to), yes)
     allowed = checked_waivers(waivers)
     with working(workspace):
         run = workspace.load(workspace.catalog.find_candidate(candidate))
-        promotion = workspace.promotion(run, to, ReviewOptions(require_improvement, strict, base), allowed)
+        promotion = promotion_of(workspace, run, to, ReviewOptions(require_improvement, strict, base), allowed)
     reviewed = promotion.review
     target = promotion.files[0]
     # No waiver helps a run that is refused, so none may turn its banner green.

@@ -10,7 +10,7 @@ from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderR
 from rich.segment import Segment
 from rich.text import Text
 
-from evalglass_tui.present.blocks import Block, Divisible, ViewState, blocks_of
+from evalglass_tui.present.blocks import Adaptive, Block, Divisible, ViewState, blocks_of
 from evalglass_tui.present.blocks import Piece as Piece
 from evalglass_tui.present.text import Part, line
 
@@ -121,6 +121,22 @@ def facts(pairs: Iterable[tuple[Part, Part | RenderableType]]) -> Labelled | Non
         if value is not None
     ]
     return Labelled(cast(list[tuple[Text, Piece]], rows)) if rows else None
+
+
+class CommaList(Adaptive):
+    """Phrases with commas between them. It wraps between two phrases, and inside one only if that is too wide."""
+
+    def __init__(self, phrases: Sequence[Text]) -> None:
+        self._phrases = [*(line(phrase, ",") for phrase in phrases[:-1]), *phrases[-1:]]
+
+    def at_width(self, width: int) -> Piece:
+        lines: list[Text] = []
+        for phrase in self._phrases:
+            if lines and lines[-1].cell_len + 1 + phrase.cell_len <= width:
+                lines[-1] = line(lines[-1], " ", phrase)
+            else:
+                lines.append(phrase)
+        return stack(*lines)
 
 
 def after_glyph(glyph: Part, *pieces: Piece) -> Labelled:

@@ -14,26 +14,24 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from evalglass_tui.errors import InputError, NoParent, UserError
-from evalglass_tui.files.paths import NOTES_FILE, absolute, exists, modified_time, short_path
+from evalglass_tui.files.paths import NOTES_FILE, modified_time, short_path
 from evalglass_tui.formats.base import Format
 from evalglass_tui.formats.registry import FORMATS
 from evalglass_tui.lookup import Lookup
 from evalglass_tui.model.examples import Examples
 from evalglass_tui.model.ref import RunRef, Use
 from evalglass_tui.model.run import Run, RunSummary
-from evalglass_tui.settings.file import find_settings
 from evalglass_tui.wording import join_with_and
 from evalglass_tui.workspace.catalog import Catalog, distinct_runs, real_key
 from evalglass_tui.workspace.loader import Loader
 from evalglass_tui.workspace.parents import PREVIOUS, ParentChoice, parent_choices, usual_parent
 
 if TYPE_CHECKING:
-    from evalglass_tui.baseline.promotion import Promotion, Undo
     from evalglass_tui.history.history import History
     from evalglass_tui.model.measurement import MetricChange
     from evalglass_tui.model.scores import Rows
     from evalglass_tui.present.presenter import Presenter
-    from evalglass_tui.review.concerns import Concern, Waivable
+    from evalglass_tui.review.concerns import Waivable
     from evalglass_tui.review.diff import Diff
     from evalglass_tui.review.movers import Movers
     from evalglass_tui.review.review import Review, ReviewOptions
@@ -225,7 +223,7 @@ class Workspace:
         """Returns the items of a candidate's parent. Raises NoParent if there is none to be found."""
         try:
             format = self.format(candidate.ref.format)
-            parent = self._base(candidate, choice.base).parent() if choice.base else choice.find(format, candidate)
+            parent = self.base(candidate, choice.base).parent() if choice.base else choice.find(format, candidate)
         except InputError:
             raise
         except UserError as error:
@@ -322,7 +320,7 @@ class Workspace:
         if options and options.base:
             from evalglass_tui.workspace.branch import review_branch
 
-            reviewed = review_branch(self._base(run, options.base), reviewed, self.loader, examples, waivers)
+            reviewed = review_branch(self.base(run, options.base), reviewed, self.loader, examples, waivers)
         reviewed = reviewed.waiving(waivers)
         if history is None and reads_history and reviewed.diff and has_movers(reviewed.diff):
             history = reader.read(QUICK_WINDOW) if len(reader.refs) >= FEWEST_RUNS else None
@@ -342,7 +340,7 @@ class Workspace:
         other = self.loader.earlier(found, candidate, "parent") if isinstance(found, RunRef) else None
         return self.presenter(candidate.ref.format).own_review(candidate, other, named is PREVIOUS, waivers)
 
-    def _base(self, candidate: Run, revision: str) -> BaseRevision:
+    def base(self, candidate: Run, revision: str) -> BaseRevision:
         """Returns a candidate's project at a revision. Its files are copied out once for each job."""
         from evalglass_tui.workspace.branch import BaseRevision
 
@@ -350,64 +348,6 @@ class Workspace:
             format = self.format(candidate.ref.format)
             self._bases[candidate, revision] = BaseRevision(format, candidate, revision, self.loader.named_settings)
         return self._bases[candidate, revision]
-
-    def promotion(
-        self,
-        candidate: Run | Items,
-        to: Path | None = None,
-        options: ReviewOptions | None = None,
-        waivers: frozenset[str] = frozenset(),
-    ) -> Promotion:
-        """Reviews a candidate against its baseline, and writes nothing. `to` is the file that the user named."""
-        from evalglass_tui.baseline.promotion import Promotion
-        from evalglass_tui.baseline.receipt import Lineage
-        from evalglass_tui.settings.named_files import settings_record
-
-        run = candidate if isinstance(candidate, Run) else candidate.run
-        draft = self.format(run.ref.format).draft_baseline(run, to)
-        replaces = draft.file.digests()  # before the baseline is read, so that a change in between is refused
-        base = self._base(run, options.base) if options and options.base else None
-        try:
-            on_disk = draft.find_parent()
-            ref = (base and base.baseline) or on_disk
-            parent = self.loader.earlier(ref, run, "parent") if ref else None
-        except InputError as error:
-            raise UserError(f"{error}\nA file that is not a run is never replaced. Move it away to promote.") from None
-        parents = [Lineage.of(on_disk)] if on_disk else []
-        parents += [base.lineage(draft.file.path)] if base else []
-        reviewed = self.review(candidate, parent, options, waivers)
-        if parent is None and base is None and not run.ref.features.needs_baseline:
-            concerns = (*reviewed.concerns, *self._regressions_since_the_previous_run(run))
-            reviewed = replace(reviewed, concerns=concerns).waiving(waivers)
-        settings = settings_record(run, run.settings_file)
-        return Promotion(draft, reviewed, replaces, parents, settings, partial(self.note_revision, run))
-
-    def _regressions_since_the_previous_run(self, run: Run) -> list[Concern]:
-        """Returns the regressions that `diff` finds until there is a baseline, which a first one would bury."""
-        from evalglass_tui.review.review import review
-
-        try:
-            previous = self.parent(run, PREVIOUS, with_text=False).run
-        except UserError:
-            return []
-        reviewed = review(previous, run, self.format(run.ref.format), partial(self.examples, run))
-        return [replace(own, against=PREVIOUS.name) for own in reviewed.concerns if own.code == "regression"]
-
-    def undo(self, path: Path, to: Path | None = None) -> Undo:
-        """Returns the step that takes back the last promotion of the project at a path."""
-        from evalglass_tui.baseline.promotion import prepare_undo
-
-        try:
-            refs = [ref for ref in self.catalog.find_current(path) if ref.features.has_baseline]
-        except UserError:  # a project's baseline can be restored even if its runs are gone
-            if not exists(path):
-                raise
-            refs = []
-        with_baselines = (name for name in FORMATS if self.format(name).features.has_baseline)
-        name = self.catalog.runner if self.catalog.runner in FORMATS else None
-        format = self.format(name or (refs[0].format if refs else next(with_baselines)))
-        settings = find_settings(refs[0].path.parent if refs else absolute(path), self.loader.named_settings)
-        return prepare_undo(format.baseline_file(path, to, refs, settings))
 
 
 def _policy_warning(examples: Examples) -> str:

@@ -12,6 +12,7 @@ from evalglass_tui.files.state_folder import StateFolder
 from evalglass_tui.formats.base import Search
 from evalglass_tui.lookup import Lookup
 from evalglass_tui.model.inputs import RunInputs, Scorer
+from evalglass_tui.workspace.promoting import undo_at
 from evalglass_tui.workspace.workspace import Workspace
 from tests.support import toy
 from tests.support.commands import run
@@ -80,7 +81,7 @@ def test_a_run_is_reviewed_promoted_and_taken_back(root):
 
     assert run("promote", bad, "--to", baseline, "--yes", "--allow", "regression").code == 0
     assert baseline.read_bytes() == bad.read_bytes()
-    Workspace(Lookup(runner="quiz")).undo(root, baseline).carry_out()
+    undo_at(Workspace(Lookup(runner="quiz")), root, baseline).carry_out()
     assert baseline.read_bytes() == good.read_bytes()
 
 

@@ -254,3 +254,9 @@ async def test_a_crash_prints_no_text_of_the_run(root, monkeypatch, capsys):
     printed = capsys.readouterr().err
     assert "ZeroDivisionError: 9" in printed
     assert "sk-secret" not in printed
+
+
+async def test_a_narrow_picker_puts_no_bare_tick_beside_a_failed_run():
+    async with explore(SAMPLES / "library-desk", (80, 24)) as ui:
+        await ui.press("r")
+        assert "✗ fail 0.862" in " ".join(ui.cursor_line.split())

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.driving import explore
-from tests.support.projects import Project, metric, row, rows
+from tests.support.projects import SAMPLES, Project, metric, row, rows
 
 LONG_CHAT = [{"role": "user", "content": f"turn {n}" + " parcel" * (n in (250, 400))} for n in range(1, 501)]
 
@@ -89,3 +89,11 @@ async def test_a_label_is_shown_with_its_name(root, keys):
     async with explore(root, (160, 50)) as ui:
         await ui.press(*keys)
         assert "Is right (correct)" in ui.text
+
+
+async def test_another_score_is_not_parted_from_its_name_by_the_end_of_a_line():
+    async with explore(SAMPLES / "library-desk", (80, 24)) as ui:
+        await ui.press("2", "z")
+        place = next(place for place, text in enumerate(ui.lines) if text.split()[:1] == ["also"])
+        assert "card_exposed 0.000," in ui.lines[place]
+        assert ui.lines[place + 1].split()[:2] == ["reply_ms", "935.0"]

@@ -74,6 +74,7 @@ def run_in_memory(scores, clusters=None, **fields):
 
 class _NoFormat:
     never_checked = "nothing"
+    is_reading_inputs_ahead = False
 
     def inputs(self, run, use, with_examples=True):
         return RunInputs.held_by_the_run(run.metrics, examples=dict.fromkeys(run.scores.example.values, "same"))

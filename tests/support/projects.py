@@ -9,6 +9,7 @@ import yaml
 
 from evalglass_tui.review.concerns import CODES
 from evalglass_tui.review.review import ReviewOptions
+from evalglass_tui.workspace import promoting
 from evalglass_tui.workspace.workspace import Workspace
 from tests.support.commands import run
 from tests.support.loading import load_run
@@ -141,4 +142,4 @@ def review_of(parent, candidate, **options):
 
 
 def promotion_of(run):
-    return Workspace().promotion(run)
+    return promoting.promotion_of(Workspace(), run)

@@ -1,5 +1,6 @@
 """Draws the pieces of the screens as HTML. All markup is in the templates, which escape what they are given."""
 
+import sys
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import groupby, islice
@@ -14,7 +15,7 @@ from evalglass_tui.number_text import number, setting, share
 from evalglass_tui.present.blocks import Adaptive, Piece
 from evalglass_tui.present.drawings import Axis, Tally
 from evalglass_tui.present.json_text import JsonText
-from evalglass_tui.present.layout import InField, Labelled, SideBySide, Stack
+from evalglass_tui.present.layout import CommaList, InField, Labelled, SideBySide, Stack
 from evalglass_tui.present.listing import Cell, Col, Heading, Listing, SlowCell
 from evalglass_tui.present.passages import Passage
 from evalglass_tui.present.report.credentials import Credentials, credentials_in
@@ -101,6 +102,8 @@ class HtmlWriter:
                 html = self._macros.labelled(rows, has_signs=piece.gap == 1)
             case InField():
                 return self._piece(piece.piece, secret_name)
+            case CommaList():  # the browser wraps it
+                return self._piece(piece.at_width(sys.maxsize), secret_name)
             case Adaptive():
                 room = self._room
                 narrow = self._piece(piece.at_width(_NARROW), secret_name)

@@ -59,6 +59,13 @@ def verdict_cells(summary: RunSummary | None) -> tuple[Part, Part]:
     return verdict_badge(summary), status_badge(summary)
 
 
+def _status_cell(status: Text, width: int) -> Text:
+    """Returns a run's verification, or only its sign where that is narrow. A bare tick would read as a pass."""
+    if status.cell_len <= width:
+        return status
+    return Text() if status.plain.startswith("✓") else status[:1]
+
+
 def time_cell(ref: RunRef, width: int) -> Text:
     """Returns a run's time, without its year where the column is narrow."""
     return line(timestamp(ref.time)[-width:])
@@ -138,7 +145,7 @@ def runs_listing(
         return [
             lambda width: line(mark_sign(ref, marked), shorten_name(safe(_name_of(ref, summary)), width - 2)),
             verdict,
-            lambda width: status if status.cell_len <= width else status[:1],
+            partial(_status_cell, status),
             (number(lead.measured.value), "strong") if lead else None,
             (lead.name, "muted") if lead else None,
             span(lead.measured.interval) if lead else None,

@@ -13,7 +13,7 @@ from evalglass_tui.present.agents.steps import deeds_line
 from evalglass_tui.present.blocks import Piece
 from evalglass_tui.present.history.sentences import item_history
 from evalglass_tui.present.json_text import json_piece
-from evalglass_tui.present.layout import InField, SideBySide, and_more, bullet, facts, section, spaced, stack
+from evalglass_tui.present.layout import CommaList, InField, SideBySide, and_more, bullet, facts, section, spaced, stack
 from evalglass_tui.present.metrics.names import metric_name
 from evalglass_tui.present.notes.items import note_facts
 from evalglass_tui.present.passages import long_text
@@ -64,8 +64,8 @@ def other_scores(items: Items, row: int) -> tuple[Piece, Piece]:
     others.sort(key=lambda other: not items.flags["failing"][other])
     named = [(metric_name(items.run, items.scores.metric[other]), marked_value(items, other)) for other in others]
     more = and_more(len(others) - _OTHERS_IN_BRIEF, ", below")
-    brief = join_parts(", ", *(line(name, " ", value) for name, value in named[:_OTHERS_IN_BRIEF]), more)
-    return brief or None, section("Other scores", facts(named)) if more else None
+    brief = [*(line(name, " ", value) for name, value in named[:_OTHERS_IN_BRIEF]), *([more] if more else [])]
+    return CommaList(brief) if brief else None, section("Other scores", facts(named)) if more else None
 
 
 def annotation_rows(items: Items, row: int) -> list[tuple[Part, Piece]]:

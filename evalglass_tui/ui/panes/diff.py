@@ -45,6 +45,7 @@ from evalglass_tui.ui.widgets.table import Table
 from evalglass_tui.ui.widgets.text_view import TextView
 from evalglass_tui.wording import join_with_and
 from evalglass_tui.workspace.parents import ParentChoice, parent_choices
+from evalglass_tui.workspace.promoting import promotion_of
 
 
 class CompareOnce(Message):
@@ -263,7 +264,7 @@ class DiffPane(Pane[ReviewedMovers]):
             candidate = self.data.candidate
         if candidate is not None:
             base = self._options.parent.base if self._options.parent else ""
-            prepare = partial(self._options.new_workspace().promotion, candidate, None, ReviewOptions(base=base))
+            prepare = partial(promotion_of, self._options.new_workspace(), candidate, None, ReviewOptions(base=base))
             self.jobs.start("review for promotion", prepare, self._confirm_promotion)
 
     def _confirm_promotion(self, promotion: Promotion) -> None:
