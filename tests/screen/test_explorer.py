@@ -81,7 +81,7 @@ async def test_the_picker_comes_first_only_with_several_latest_runs():
     async with explore(SAMPLES) as ui:
         assert "Choose a run" in ui.lines[0]
         assert "latest" in ui.cursor_line
-        assert "✗ fail ✓ 0.862" in " ".join(ui.cursor_line.split())
+        assert "✗ fail 0.862" in " ".join(ui.cursor_line.split())  # with no bare tick, which would read as a pass
         await ui.press("j", "j", "j")
         assert "baseline" in ui.cursor_line
         await ui.press("enter")
@@ -254,9 +254,3 @@ async def test_a_crash_prints_no_text_of_the_run(root, monkeypatch, capsys):
     printed = capsys.readouterr().err
     assert "ZeroDivisionError: 9" in printed
     assert "sk-secret" not in printed
-
-
-async def test_a_narrow_picker_puts_no_bare_tick_beside_a_failed_run():
-    async with explore(SAMPLES / "library-desk", (80, 24)) as ui:
-        await ui.press("r")
-        assert "✗ fail 0.862" in " ".join(ui.cursor_line.split())
