@@ -1,5 +1,6 @@
 """What we do with NumPy's arrays in every layer."""
 
+import random
 from typing import TypeVar
 
 import numpy as np
@@ -14,3 +15,11 @@ def distinct_in(values: NDArray[_Scalar]) -> NDArray[_Scalar]:
     Asked for no counts, that imports NumPy's masked arrays, which takes as long as verifying a small run.
     """
     return np.unique(values, return_counts=True)[0]
+
+
+def seeded_sample(values: NDArray[_Scalar], most: int) -> NDArray[_Scalar]:
+    """Returns up to `most` of the values in a random order, which is the same each time.
+
+    It uses Python's generator, since importing NumPy's would hold up the first keys in the explorer.
+    """
+    return values.take(random.Random(0).sample(range(len(values)), min(most, len(values))))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalglass_tui import progress
+from evalglass_tui.arrays import seeded_sample
 from evalglass_tui.errors import InputError
 from evalglass_tui.model.examples import NO_ROW, Examples
 from evalglass_tui.model.scores import Codes, Floats, Mask
@@ -23,7 +24,6 @@ from evalglass_tui.triage.slices.text_groups import SLICED_FIELDS, TextCollector
 from evalglass_tui.triage.transcripts.behaviour import Behaviour
 from evalglass_tui.wording import plural
 
-_SEED = 0
 _BROKEN_OFF = ("unscored", "lost")
 """The troubles of an attempt that broke off, and so is bound to have done less."""
 _LONGEST_EXAMPLE = 1_000_000
@@ -180,7 +180,7 @@ class Slicer:
         share_of_a_sample = min(1, max(0, effort.samples - self._samples_read))
         most_examples = int(share_of_a_sample * effort.examples)
         most_characters = share_of_a_sample * effort.characters
-        places = np.random.default_rng(_SEED).permutation(readable)[:most_examples]
+        places = seeded_sample(readable, most_examples)
         collectors = [TextCollector(field, len(numbers)) for field in SLICED_FIELDS]
         try:
             examples = self._examples.read(numbers[places].tolist())

@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from evalglass_tui.arrays import distinct_in
+from evalglass_tui.arrays import distinct_in, seeded_sample
 from evalglass_tui.errors import InputError
 from evalglass_tui.model.examples import NO_ROW, Examples
 from evalglass_tui.model.scores import NO_ROWS, Codes, Floats, Mask, Rows
@@ -32,7 +32,6 @@ FLAGS: dict[str, Callable[[Deed], bool]] = {
 }
 """For each word that `is:` takes about transcripts, the test of the deeds that make it true."""
 TURNS, CALLS = COUNTS
-_SEED = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,7 +145,7 @@ def agents_behaviour(examples: Examples, in_trouble: Mask) -> Behaviour | None:
 
 
 def _sample(numbers: Codes) -> Codes:
-    return np.sort(np.random.default_rng(_SEED).permutation(numbers)[:PROBED])
+    return np.sort(seeded_sample(numbers, PROBED))
 
 
 def known_behaviour(examples: Examples) -> Behaviour | None:
