@@ -41,7 +41,7 @@ def everyday(inputs: Inputs) -> Iterator[Row]:
     yield Row("`--help`, against importing click", ours.seconds, click.seconds, "s", 2)
     ours, imports = in_turn((*OURS, "verify", "--strict", run), python(_IMPORTING_LIBRARIES))
     yield Row(f"`verify` of {EVERYDAY:,} scores, against importing libraries", ours.seconds, imports.seconds, "s", 1.25)
-    times = against_an_empty_app(run, *VERIFIED_AND_TAKING_KEYS, repeats=CLOSE_CALL_REPEATS)
+    times = against_an_empty_app(run, *VERIFIED_AND_TAKING_KEYS, repeats=10 * CLOSE_CALL_REPEATS)  # the closest of all
     yield Row("The explorer on that run, verified and taking keys, against an empty app", *times, "s", 3)
 
 
