@@ -254,3 +254,9 @@ async def test_a_crash_prints_no_text_of_the_run(root, monkeypatch, capsys):
     printed = capsys.readouterr().err
     assert "ZeroDivisionError: 9" in printed
     assert "sk-secret" not in printed
+
+
+async def test_a_metrics_detail_counts_the_tags_given_while_it_was_hidden(desk):
+    async with explore(desk.root, (160, 50)) as ui:
+        await ui.press("2", "T", "1", "1")
+        assert "26 unseen of 27 failures; tagged 1 bug" in ui.text
