@@ -1,18 +1,21 @@
 """Reads a file in a second process, since decoding holds the interpreter lock and a thread would gain nothing."""
 
 import gc
+import mmap
 import os
 import pickle
 import signal
-import tempfile
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
-from typing import BinaryIO, Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
-from evalglass_tui import progress
+from evalglass_tui import limits, progress
 
 T = TypeVar("T")
+
+_ROOM = 1024 * limits.MIB
+"""The largest result that can be handed over. Only what is written takes memory: 41 MB for a million scores."""
 
 
 class Reading(Generic[T]):
@@ -26,38 +29,35 @@ class Reading(Generic[T]):
         """Starts the call. Raises OSError if no process can be started."""
         if not hasattr(os, "fork"):
             raise OSError("this system cannot fork")
-        # The file has no name. Through a pipe, the two processes would take turns, at twice the time.
-        self._results = tempfile.TemporaryFile()  # noqa: SIM115
+        # Shared memory, since a pipe is twice as slow, and a file would put text on disk that a data policy may forbid.
+        self._results = mmap.mmap(-1, _ROOM)
         self._process = os.fork()
         if not self._process:
             try:
                 _save_result(read, self._results)
+                os._exit(0)
             finally:
-                os._exit(0)  # whatever happened, it must not go on as a second copy of the command
+                os._exit(1)  # whatever happened, it must not go on as a second copy of the command
         self._end = weakref.finalize(self, _stop, self._process, self._results)
 
     def result(self) -> T | None:
         """Waits for the result. It is None if the call failed, for the caller to make it itself and see why."""
         try:
-            with suppress(ChildProcessError):  # it has ended, where whoever started us ignores SIGCHLD
-                os.waitpid(self._process, 0)
-            self._results.seek(0)
-            result: T = pickle.load(self._results)
-        except (EOFError, pickle.UnpicklingError):
+            _, status = os.waitpid(self._process, 0)
+            return cast(T, pickle.load(self._results)) if status == 0 else None
+        except ChildProcessError:  # how it ended is unknown, where whoever started us ignores SIGCHLD
             return None
         finally:
             self._end()
-        return result
 
 
-def _save_result(read: Callable[[], object], file: BinaryIO) -> None:
+def _save_result(read: Callable[[], object], results: mmap.mmap) -> None:
     gc.disable()
     with progress.listening(lambda *_: None):
-        pickle.dump(read(), file, pickle.HIGHEST_PROTOCOL)
-        file.flush()
+        pickle.dump(read(), results, pickle.HIGHEST_PROTOCOL)
 
 
-def _stop(process: int, results: BinaryIO) -> None:
+def _stop(process: int, results: mmap.mmap) -> None:
     results.close()
     with suppress(ChildProcessError):
         if os.waitpid(process, os.WNOHANG) == (0, 0):  # it is still running, so the number is still its own

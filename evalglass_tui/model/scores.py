@@ -69,7 +69,8 @@ class Column:
     def codes_of(self, values: Iterable[Any]) -> Codes:
         """Returns the code of each value, or -1 for one that the column does not hold."""
         values = tuple(values)
-        if not values or values == self.values:  # as the ids of a run and of its source or its parent mostly are
+        # These need no index of the values. The ids of a run and of its source or its parent are mostly the same.
+        if not values or values == self.values:
             return np.arange(len(values), dtype=np.int32)
         return np.fromiter(map(self.code_of.get, values, repeat(-1)), dtype=np.int32)
 

@@ -5,10 +5,12 @@ import pickle
 import shutil
 import signal
 import time
+from contextlib import suppress
 
 import pytest
 
 from evalglass_tui import progress
+from evalglass_tui.files import second_process
 from evalglass_tui.files.second_process import Reading
 from evalglass_tui.formats.evalglass.review import rows as source_digests
 from evalglass_tui.formats.evalglass.store import record, sources
@@ -18,7 +20,13 @@ from tests.support.projects import Project, row, rows
 
 
 def wait_for(reading):
-    os.waitpid(reading._process, 0)
+    """Waits until the result is whole, and leaves the process for `result` to collect."""
+    deadline = time.monotonic() + 60
+    while True:
+        with suppress(Exception):  # half a pickle can raise anything
+            return pickle.loads(reading._results)
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
 
 
 @pytest.fixture
@@ -85,12 +93,7 @@ def test_an_index_made_ahead_is_not_lent_to_another_project(project, root, diges
 
 
 def test_with_no_room_for_the_result_the_parent_is_read_here(project, read_here, monkeypatch):
-    def dump_a_part(result, file, protocol):
-        file.write(pickle.dumps(result, protocol)[:-100])
-        file.flush()
-        raise OSError("No space left on device")
-
-    monkeypatch.setattr(pickle, "dump", dump_a_part)
+    monkeypatch.setattr(second_process, "_ROOM", 100)
     assert run("diff", project.root).code == 1
     assert len(read_here) == 2
 
