@@ -235,12 +235,13 @@ class RunScreen(NotingScreen):
     def _items_pane(self) -> "ItemsPane":
         return cast("ItemsPane", self.pane_titled("Items"))
 
-    async def go_to(self, pane: Pane[Any]) -> None:
+    async def go_to(self, pane: Pane[Any]) -> bool:
         if self.pane_if_made("Diff") and pane not in self._diff_pane.with_inner_pane:
             self._diff_pane.drop_pick()
-        await super().go_to(pane)
-        if self._watcher_display:
+        is_shown = await super().go_to(pane)
+        if is_shown and self._watcher_display:
             self._watcher_display.redraw()
+        return is_shown
 
     async def action_tab(self, index: int) -> None:
         if self.pane_if_made("Diff") and index < len(self.tabs):
@@ -248,8 +249,14 @@ class RunScreen(NotingScreen):
         await super().action_tab(index)
 
     async def on_show_items(self, message: ShowItems) -> None:
-        await self.drill(self._items_pane, self._items_pane.bookmark())
-        self._items_pane.narrow_to(message.query)
+        await self._show_items(message.query)
+
+    async def _show_items(self, query: str) -> bool:
+        """Goes to the Items tab as `drill` does, and narrows it to a filter."""
+        is_shown = await self.drill(self._items_pane, self._items_pane.bookmark())
+        if is_shown:
+            self._items_pane.narrow_to(query)
+        return is_shown
 
     async def on_compare_once(self, message: "CompareOnce") -> None:
         self._diff_pane.pick(message.candidate, message.choice)
@@ -274,8 +281,8 @@ class RunScreen(NotingScreen):
         return is_possible[action] if action in is_possible else super().check_action(action, parameters)
 
     async def action_filter(self) -> None:
-        await self.on_show_items(ShowItems(""))
-        self._items_pane.action_filter()
+        if await self._show_items(""):
+            self._items_pane.action_filter()
 
     async def action_diff(self) -> None:
         await self.drill(self._diff_pane)
@@ -295,8 +302,8 @@ class RunScreen(NotingScreen):
     async def action_break_down(self) -> None:
         if self.items is not None and (metric := self.pane.current_metric):
             breakdown = cast("BreakdownPane", self.pane_titled("Breakdown"))
-            await self.mount_once(breakdown)
-            breakdown.choose_key_for(metric)
+            if await self.mount_once(breakdown):
+                breakdown.choose_key_for(metric)
 
     def action_explain_promotion(self) -> None:
         can_promote = self.format.features.has_baseline
@@ -379,5 +386,5 @@ class RunScreen(NotingScreen):
                 yield f"Metric: {metric.title}", partial(self._go_to_metric, metric.name)
 
     async def _go_to_metric(self, name: str) -> None:
-        await self.go_to(self.pane_titled("Metrics"))
-        self.pane.go_to_row(name)
+        if await self.go_to(self.pane_titled("Metrics")):
+            self.pane.go_to_row(name)

@@ -1,5 +1,6 @@
 """The frame that every main screen shares: header, tabs, panes and a status line."""
 
+import asyncio
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -67,6 +68,8 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
         self.closes_on_escape = False
         """Whether this screen lies over another, to which Esc leads back."""
         self._current_pane: Pane[Any] | None = None
+        self._mounting = asyncio.Lock()
+        """Keys are handled in the app's task and messages in the screen's, so both can ask for a pane at once."""
         self._trail: list[_TrailStep] = []
         """The steps that Esc can take back, oldest first."""
 
@@ -178,29 +181,37 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
     def show_error(self, error: UserError) -> None:
         self.app.push_screen(Note("That did not work", block(str(error))))
 
-    async def mount_once(self, pane: Pane[Any]) -> None:
-        if pane.parent is None:
-            await self.mount_all(pane.with_inner_pane, after=self.pane)
+    async def mount_once(self, pane: Pane[Any]) -> bool:
+        """Mounts a pane if need be, after any that was asked for earlier, and returns whether it can be used.
 
-    async def go_to(self, pane: Pane[Any]) -> None:
-        """Shows and focuses a pane, and hides the others."""
-        await self.mount_once(pane)
+        It cannot once the screen has begun to close, since Textual then leaves it half mounted.
+        """
+        async with self._mounting:
+            if pane.parent is None:
+                await self.mount_all(pane.with_inner_pane, after=self.pane)
+        return self.jobs.is_owner_open
+
+    async def go_to(self, pane: Pane[Any]) -> bool:
+        """Shows and focuses a pane, and hides the others. It returns False if the screen closed first."""
+        if not await self.mount_once(pane):
+            return False
         self._current_pane = pane
         for other in self.panes:
             other.display = other is pane
         pane.catch_up()
         pane.take_focus()
         self.refresh_bars()
+        return True
 
-    async def drill(self, pane: Pane[Any], undo: Callable[[], object] | None = None) -> None:
-        """Goes to a pane in a way that Esc takes back. Esc then also calls `undo`."""
+    async def drill(self, pane: Pane[Any], undo: Callable[[], object] | None = None) -> bool:
+        """Goes to a pane as `go_to` does, in a way that Esc takes back. Esc then also calls `undo`."""
         self._trail.append(_TrailStep(self.pane, undo))
         pane.remove_class("zoomed")
-        await self.go_to(pane)
+        return await self.go_to(pane)
 
     async def on_drill(self, message: Drill) -> None:
-        await self.drill(message.pane)
-        message.then()
+        if await self.drill(message.pane):
+            message.then()
 
     async def action_tab(self, index: int) -> None:
         if index < len(self.tabs):
@@ -261,8 +272,8 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
                     yield long_description(binding), partial(self.app.run_action, binding.action, node)
 
     async def _run_pane_action(self, pane: Pane[Any], action: str) -> None:
-        await self.go_to(pane)
-        await self.app.run_action(action, pane)
+        if await self.go_to(pane):
+            await self.app.run_action(action, pane)
 
 
 def _is_possible(node: DOMNode, binding: Binding) -> bool:
