@@ -134,16 +134,23 @@ def day(moment: float | None) -> str:
         return f"on {then.date()}"
     days = (datetime.fromtimestamp(time.time()).date() - then.date()).days
     if days in (0, 1):
-        return f"{'yesterday' if days else 'today'} at {then:%H:%M}"
+        _, _, time_of_day = written.partition(" ")
+        return f"{'yesterday' if days else 'today'}{f' at {time_of_day}' if time_of_day else ''}"
     return f"on {then:%A}" if 0 < days < 7 else f"on {then.date()}"
 
 
 def timestamp(moment: float | None, to_the: str = "minutes") -> str:
-    """Formats a time in the local zone, as in "2026-03-01 09:30". NO_VALUE if it is unknown or out of range."""
+    """Formats a time in the local zone, as in "2026-03-01 09:30". NO_VALUE if it is unknown or out of range.
+
+    The very start of a day is given as the date alone, since it stands for a date whose time is not known.
+    """
+    if moment is None:
+        return NO_VALUE
     try:
-        return NO_VALUE if moment is None else datetime.fromtimestamp(moment).isoformat(" ", to_the)
+        then = datetime.fromtimestamp(moment)
     except (OverflowError, ValueError, OSError):
         return NO_VALUE
+    return then.date().isoformat() if then.time() == datetime.min.time() else then.isoformat(" ", to_the)
 
 
 def iso_time(moment: float | None) -> str | None:

@@ -232,6 +232,16 @@ def test_a_day_is_named_only_within_a_week(monkeypatch, then, said):
     assert number_text.day(seconds(then.removesuffix("+00:00"))) == said
 
 
+def test_a_date_alone_is_given_no_time_of_day(monkeypatch):
+    midnight = seconds("2026-03-08T00:00:00")
+    monkeypatch.setattr(number_text, "time", SimpleNamespace(time=lambda: seconds("2026-03-09T08:00:00")))
+    assert [number_text.timestamp(midnight), number_text.day(midnight)] == ["2026-03-08", "yesterday"]
+    assert [number_text.timestamp(midnight + 1), number_text.day(midnight + 1)] == [
+        "2026-03-08 00:00",
+        "yesterday at 00:00",
+    ]
+
+
 @pytest.mark.parametrize(("times", "is_a_guess"), [((1e9, 1.1e9), False), ((1e9, 1e9), True)])
 def test_runs_of_one_time_are_said_to_be_in_a_guessed_order(root, with_toy_format, times, is_a_guess):
     paths = [write_quiz(root / f"{n}.quiz", quiz_run(time, wrong=[n])) for n, time in enumerate(times)]

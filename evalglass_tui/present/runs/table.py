@@ -68,7 +68,8 @@ def _status_cell(status: Text, width: int) -> Text:
 
 def time_cell(ref: RunRef, width: int) -> Text:
     """Returns a run's time, without its year where the column is narrow."""
-    return line(timestamp(ref.time)[-width:])
+    written = timestamp(ref.time)
+    return line(written if len(written) <= width else written[len("2026-") :])
 
 
 def time_column(drop_order: int) -> Col:
