@@ -15,7 +15,7 @@ from evalglass_tui.model.run import Run
 from evalglass_tui.notes.notebook import Notebook
 from evalglass_tui.triage.example_text import SHAPES, Content
 from evalglass_tui.triage.folding import as_number, list_elements
-from evalglass_tui.triage.matching import metadata_key, values_matcher
+from evalglass_tui.triage.matching import metadata_key
 from evalglass_tui.triage.query import (
     AGENT_FIELDS,
     COUNTS,
@@ -32,6 +32,7 @@ from evalglass_tui.triage.query import (
     literal,
     name_matcher,
 )
+from evalglass_tui.triage.term_values import values_matcher
 from evalglass_tui.triage.transcripts.behaviour import behaviour_of, known_behaviour
 from evalglass_tui.wording import first_few, plural, suggestion
 
