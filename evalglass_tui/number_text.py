@@ -134,8 +134,9 @@ def day(moment: float | None) -> str:
         return f"on {then.date()}"
     days = (datetime.fromtimestamp(time.time()).date() - then.date()).days
     if days in (0, 1):
+        name = "yesterday" if days else "today"
         _, _, time_of_day = written.partition(" ")
-        return f"{'yesterday' if days else 'today'}{f' at {time_of_day}' if time_of_day else ''}"
+        return f"{name} at {time_of_day}" if time_of_day else name
     return f"on {then:%A}" if 0 < days < 7 else f"on {then.date()}"
 
 
