@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
+from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
@@ -25,7 +26,7 @@ class Col:
     title: str
     width: int
     max_width: int = 0
-    """The width that it grows to when there is room."""
+    """The width that it grows to when there is room, unless its title is wider still."""
     align: Literal["left", "right"] = "left"
     drop_order: int = 0
     """Its turn to be left out when the columns do not fit, the highest number first. 0 always stays."""
@@ -206,8 +207,9 @@ class Listing(Generic[T]):
         for index, column in enumerate(self.columns):
             if widths[index] and 0 < 2 * (column.preferred - widths[index]) <= spare():
                 widths[index] = column.preferred
+        most = [max(column.max_width, cell_len(column.title)) for column in self.columns]
         while spare() > 0:
-            growing = [index for index, column in enumerate(self.columns) if 0 < widths[index] < column.max_width]
+            growing = [index for index, width in enumerate(widths) if 0 < width < most[index]]
             if not growing:
                 break
             for index in growing[: spare()]:

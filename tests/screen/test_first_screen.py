@@ -272,6 +272,11 @@ async def test_one_key_compares_a_run_with_the_one_before_and_its_baseline(root)
         assert "This run has no earlier one." in ui.text
 
 
+async def test_a_title_that_is_wider_than_its_cells_is_whole_where_there_is_room():
+    async with explore(SAMPLES / "runner-logs", (160, 50)) as ui:  # the only model that is listed is "echo"
+        assert "size model time" in ui.text
+
+
 async def test_the_picker_shows_scores_and_filters_by_what_is_not_yet_in_view():
     async with explore(SAMPLES) as ui:
         await ui.press("slash")
